@@ -1,0 +1,1 @@
+"""The web process: the REST API and the dashboard."""

@@ -1,0 +1,1 @@
+"""What the web process, the workers and the command line share."""
