@@ -35,7 +35,7 @@ class ToolCall(_Frozen):
     id: str
     name: str
     arguments: dict[str, Any]
-    signature: str | None = None  # Gemini wants its thought signature back with the call
+    signature: str | None = None  # opaque reasoning state that the provider wants back
 
 
 class Tool(_Frozen):

@@ -1,0 +1,119 @@
+"""The one way to call a model: limited, retried, and the same for every provider."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from worker.models.limiter import limiter_for
+from worker.models.retries import Retries, TransientError
+from worker.models.types import Endpoint, ModelError, Reply, Request
+
+# A local server works on one call at a time; a second in its queue keeps it from idling.
+LOCAL_CONCURRENCY = 2
+
+_importing = threading.Lock()  # the SDKs' circular imports are not safe from two threads at once
+
+
+class Backend(Protocol):
+    async def ask(self, request: Request) -> Reply:
+        """One attempt. Raises TransientError or ModelError."""
+
+    async def aclose(self) -> None: ...
+
+
+@dataclass
+class _Tries:
+    started: float = field(default_factory=time.monotonic)
+    failures: int = 0
+    attempts_used: int = 0
+
+
+class Model:
+    """Use an instance from one event loop. Instances on one connection share its limits."""
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        on_progress: Callable[[str], None] | None = None,
+        retries: Retries | None = None,
+    ) -> None:
+        self.endpoint = endpoint
+        self._on_progress = on_progress or (lambda line: None)
+        self._retries = retries or Retries()
+        self._backend: Backend | None = None
+        self._opening = asyncio.Lock()
+        concurrency = endpoint.max_concurrency
+        if endpoint.provider == "local":
+            concurrency = min(concurrency, LOCAL_CONCURRENCY)
+        self._own_slots = asyncio.Semaphore(concurrency)
+        self._limiter = limiter_for(endpoint)
+        self._limiter.join(self, concurrency)
+
+    async def ready(self) -> None:
+        """Download, convert and start a local model. Other providers need nothing."""
+        if self.endpoint.provider == "local":
+            await self._open()
+
+    async def complete(self, request: Request) -> Reply:
+        backend = self._backend or await self._open()
+        tries = _Tries()
+        while True:
+            async with self._own_slots, self._limiter.slot():
+                await self._wait_for_turn(tries)
+                try:
+                    reply = await backend.ask(request)
+                except TransientError as failure:
+                    delay = self._delay_after(failure, tries)
+                else:
+                    self._limiter.succeeded()
+                    return reply
+            await asyncio.sleep(delay)
+
+    async def aclose(self) -> None:
+        self._limiter.leave(self)
+        backend, self._backend = self._backend, None
+        if backend:
+            await backend.aclose()
+
+    async def _wait_for_turn(self, tries: _Tries) -> None:
+        if self._limiter.held_until > self._deadline(tries):
+            raise ModelError("unavailable", f"{self.endpoint.model} stays over its rate limit")
+        await self._limiter.pace(self.endpoint.requests_per_minute)
+
+    def _delay_after(self, failure: TransientError, tries: _Tries) -> float:
+        tries.failures += 1
+        tries.attempts_used += failure.attempts
+        delay = self._retries.delay(tries.failures, failure.retry_after)
+        if (failure.retry_after or 0) > self._retries.patience:
+            raise ModelError("unavailable", f"{failure}; it asks for a wait of {delay:.0f} seconds")
+        if failure.busy:
+            self._limiter.refused(delay)
+        out_of_patience = failure.busy and time.monotonic() + delay > self._deadline(tries)
+        if out_of_patience or tries.attempts_used >= self._retries.attempts:
+            raise ModelError("unavailable", f"{failure}; gave up after {tries.failures} attempts")
+        return delay
+
+    def _deadline(self, tries: _Tries) -> float:
+        return max(tries.started, self._limiter.last_success) + self._retries.patience
+
+    async def _open(self) -> Backend:
+        async with self._opening:
+            if self._backend is None:
+                if self.endpoint.provider == "local":
+                    self._backend = await self._open_local()
+                else:
+                    self._backend = await asyncio.to_thread(self._connect, self.endpoint)
+            return self._backend
+
+    async def _open_local(self) -> Backend:
+        raise NotImplementedError
+
+    def _connect(self, endpoint: Endpoint) -> Backend:
+        """Importing an SDK takes seconds, so this runs in a thread, and on first use."""
+        with _importing:
+            from worker.models.remote import Remote
+
+            return Remote(endpoint, self._retries.timeout)
