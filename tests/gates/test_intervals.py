@@ -16,8 +16,8 @@ def outcomes(fixed, broken, n):
 @pytest.mark.parametrize(
     ("fixed", "broken", "n", "interval", "tolerance"),
     [
-        (1, 7, 21, (-0.5173, -0.0260), 1e-4),  # Bentur's data, by R's contingencytables
-        (132, 107, 1144, (-0.00466, 0.04849), 1e-5),  # by R's PropCIs
+        (1, 7, 21, (-0.517, -0.026), 5e-4),  # Fagerland, Lydersen and Laake (2014)
+        (132, 107, 1144, (-0.00466, 0.04849), 1e-5),  # a textbook table, by R's PropCIs
     ],
 )
 def test_tango_matches_published_values(fixed, broken, n, interval, tolerance):
