@@ -1,0 +1,91 @@
+"""From a file's bytes to tables, whichever format it is in."""
+
+import re
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+from skillratchet.datasets.columns import Columns
+from skillratchet.datasets.delimited import read_delimited
+from skillratchet.datasets.records import read_json, read_yaml
+from skillratchet.datasets.splits import names_a_split
+from skillratchet.datasets.table import DATASET_LIMITS, Table, check_task_count
+from skillratchet.datasets.workbook import is_workbook, read_workbook
+from skillratchet.errors import BadInputError
+from skillratchet.skills.packing import PackedFile, is_zip, read_zip
+from skillratchet.skills.text import decode
+
+_JSON = (".json", ".jsonl", ".ndjson")
+_YAML = (".yaml", ".yml")
+_SUFFIXES = (".csv", ".tsv", ".xlsx", *_JSON, *_YAML)
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+_YAML_START = re.compile(r"(\s*#.*\n)*\s*(---\s|(\w+:\s+)?- +\w+:\s)")
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+
+
+class Reader:
+    """Reads one upload. All that it unpacks counts against one limit."""
+
+    def __init__(self, columns: Columns, warnings: list[str]) -> None:
+        self._columns = columns
+        self._warnings = warnings
+        self._unpacked = 0
+
+    def tables(self, name: str, data: bytes, *, nested: bool = False) -> list[Table]:
+        DATASET_LIMITS.check(len(data))
+        if data.startswith(_OLD_EXCEL):
+            raise BadInputError(
+                f"{name} is an old or password-protected Excel file. Save it as plain .xlsx."
+            )
+        if not is_zip(data):
+            return self._from_text(name, data)
+        files = read_zip(name, data, DATASET_LIMITS)
+        self._unpacked += sum(len(file.content) for file in files.values())
+        DATASET_LIMITS.check(self._unpacked)
+        if is_workbook(files):
+            return read_workbook(name, files, self._columns, self._warnings)
+        if nested:
+            raise BadInputError(f"{name} is a zip inside a zip. Unpack it first.")
+        return self._from_folder(name, files)
+
+    def _from_text(self, name: str, data: bytes) -> list[Table]:
+        text, encoding = decode(name, data)
+        if not encoding.lower().startswith("utf"):
+            self._warnings.append(
+                f"{name} was read as {encoding}. If its letters look wrong, save it as UTF-8."
+            )
+        suffix = PurePosixPath(name).suffix.lower()
+        if suffix in _YAML or (suffix not in _SUFFIXES and _YAML_START.match(text[:1000])):
+            return read_yaml(name, text, self._columns)
+        if suffix in _JSON or _JSON_START.match(text[:1000]):
+            return read_json(name, text, self._columns)
+        return [read_delimited(name, text, self._columns)]
+
+    def _from_folder(self, name: str, files: Mapping[str, PackedFile]) -> list[Table]:
+        """The files whose name or folder gives a split, or else all the data files."""
+        splits = {path: _split_in(path, files) for path in sorted(files) if is_data_file(path)}
+        if not splits:
+            raise BadInputError(f"{name} holds no file ending in {', '.join(_SUFFIXES)}.")
+        chosen = {path: split for path, split in splits.items() if split} or splits
+        if left := [path for path in splits if path not in chosen]:
+            self._warnings.append(f"These files name no split and were not read: {left[:10]}.")
+        tables: list[Table] = []
+        count = 0
+        for path, split in chosen.items():
+            for table in self.tables(path, files[path].content, nested=True):
+                table.split = table.split or (split if len(chosen) > 1 else "")
+                tables.append(table)
+                check_task_count(count := count + len(table.rows))
+        return tables
+
+
+def is_data_file(path: str) -> bool:
+    return path.lower().endswith(_SUFFIXES)
+
+
+def _split_in(path: str, files: Mapping[str, PackedFile]) -> str:
+    """The split named by the file's folder, or else by a word of the file's own name."""
+    file = PurePosixPath(path)
+    folder = f"{file.parent}/"
+    if names_a_split(file.parent.name) and not all(other.startswith(folder) for other in files):
+        return file.parent.name
+    return next(filter(names_a_split, reversed(re.split(r"[\W_]+", file.stem))), "")

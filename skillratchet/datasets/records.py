@@ -1,0 +1,111 @@
+"""JSON, JSON Lines and YAML."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from pydantic import JsonValue
+
+from skillratchet.datasets.columns import Columns, plain
+from skillratchet.datasets.splits import names_a_split
+from skillratchet.datasets.table import MAX_TASKS, Row, Table, check_column_count, check_task_count
+from skillratchet.errors import BadInputError
+from skillratchet.skills.plain_yaml import MAX_DEPTH, YamlError, parse_yaml
+
+_WRAPPERS = ("tasks", "data", "items", "examples", "rows", "records")
+_VALUE_START = re.compile(r"\S")
+# NaN is how pandas writes an empty cell. Raw line breaks in strings are harmless.
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+
+
+def read_json(source: str, text: str, columns: Columns) -> list[Table]:
+    """One value, or many in a row. JSON Lines is the second case, whatever the file is called."""
+    values = list(islice(_json_values(source, text), MAX_TASKS + 1))
+    if len(values) == 1:
+        return _tables(source, values[0][1], columns)
+    return [_table(source, "line", values)]
+
+
+def read_yaml(source: str, text: str, columns: Columns) -> list[Table]:
+    try:
+        documents = [document for document in parse_yaml(text) if document is not None]
+    except YamlError as error:
+        raise BadInputError(f"{source}, line {error.line}: bad YAML: {error.problem}.") from error
+    return _tables(source, documents[0] if len(documents) == 1 else documents, columns)
+
+
+def _json_values(source: str, text: str) -> Iterator[tuple[int, JsonValue]]:
+    line, counted, end = 1, 0, 0
+    while start := _VALUE_START.search(text, end):
+        line += text.count("\n", counted, start.start())
+        counted = start.start()
+        try:
+            value, end = _DECODER.raw_decode(text, counted)
+        except json.JSONDecodeError as error:
+            where = f"line {error.lineno}, column {error.colno}"
+            if 1 < line < error.lineno:
+                where += f", in the value that starts on line {line}"
+            raise BadInputError(f"{source}, {where}: bad JSON: {error.msg}.") from error
+        except RecursionError as error:
+            raise _too_deep(f"{source}, line {line}") from error
+        except ValueError as error:
+            raise BadInputError(f"{source}, line {line}: a number is too long.") from error
+        yield line, value
+
+
+def _tables(source: str, value: JsonValue, columns: Columns) -> list[Table]:
+    """A list of tasks, an object that wraps one, lists named for splits, or a single task."""
+    if isinstance(value, list):
+        return [_table(source, "item", enumerate(value, 1))]
+    if not isinstance(value, dict):
+        raise BadInputError(f"{source} must hold a list of tasks.")
+    lists = {
+        key: items
+        for key, items in value.items()
+        if isinstance(items, list) and items and isinstance(items[0], dict)
+    }
+    if not lists or columns.header_score(value) >= 2:
+        return [_table(source, "item", [(1, value)])]
+    if all(map(names_a_split, lists)):
+        return [_table(f"{source}, {k}", "item", enumerate(v, 1), k) for k, v in lists.items()]
+    keys = [key for key in lists if plain(key) in _WRAPPERS] or list(lists)
+    if len(keys) > 1:
+        raise BadInputError(
+            f"{source} holds several lists: {', '.join(keys[:10])}. Name the right one 'tasks'."
+        )
+    return _tables(source, lists[keys[0]], columns)
+
+
+def _table(
+    source: str, unit: str, values: Iterable[tuple[int, JsonValue]], split: str = ""
+) -> Table:
+    """Keys that differ only in case or spacing are one column, under its first spelling."""
+    header: dict[str, str] = {}
+    rows: list[tuple[int, Row]] = []
+    for number, value in values:
+        if value is None or value == {}:
+            continue
+        where = f"{source}, {unit} {number}"
+        if not isinstance(value, dict):
+            raise BadInputError(f"{where}: a task must be an object, with named fields.")
+        _check_depth(where, value)
+        row = {header.setdefault(plain(key), key.strip()): cell for key, cell in value.items()}
+        if len(row) < len(value):
+            raise BadInputError(f"{where}: two keys differ only in case or punctuation.")
+        rows.append((number, row))
+        check_task_count(len(rows))
+    check_column_count(source, len(header))
+    return Table(source, unit, list(header.values()), rows, split)
+
+
+def _check_depth(where: str, value: Row | list[JsonValue], depth: int = 1) -> None:
+    if depth > MAX_DEPTH:
+        raise _too_deep(where)
+    for child in value.values() if isinstance(value, dict) else value:
+        if isinstance(child, (dict, list)):
+            _check_depth(where, child, depth + 1)
+
+
+def _too_deep(where: str) -> BadInputError:
+    return BadInputError(f"{where}: values are nested more than {MAX_DEPTH} deep.")

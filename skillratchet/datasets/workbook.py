@@ -1,0 +1,86 @@
+"""Excel workbooks."""
+
+import datetime
+import io
+import re
+import zipfile
+from collections.abc import Mapping
+from decimal import Decimal
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from skillratchet.datasets.columns import Columns
+from skillratchet.datasets.splits import names_a_split
+from skillratchet.datasets.table import Table, table_from_grid
+from skillratchet.errors import BadInputError
+from skillratchet.skills.packing import PackedFile, write_zip
+
+MAX_CELLS = 20_000_000
+
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^<>/]*>""")
+
+
+def is_workbook(parts: Mapping[str, PackedFile]) -> bool:
+    return "xl/workbook.xml" in parts
+
+
+def read_workbook(
+    source: str, parts: Mapping[str, PackedFile], columns: Columns, warnings: list[str]
+) -> list[Table]:
+    """The sheets that are named for splits, or else the first sheet that holds tasks."""
+    sheets = _sheets(source, parts, columns)
+    with_tasks = {name: t for name, t in sheets.items() if columns.header_score(t.header)}
+    named = {name: table for name, table in with_tasks.items() if names_a_split(name)}
+    if len(named) < 2:
+        named = dict(list((with_tasks or sheets).items())[:1])
+    else:
+        for name, table in named.items():
+            table.split = name
+    if left := [name for name in with_tasks if name not in named]:
+        warnings.append(f"These sheets of {source} were not read: {', '.join(left)}.")
+    return list(named.values())
+
+
+def _sheets(source: str, parts: Mapping[str, PackedFile], columns: Columns) -> dict[str, Table]:
+    for part in parts.values():
+        _check_extent(source, part.content)
+    # Zipped anew, so that the parser sees only the bytes that passed the limits.
+    checked = io.BytesIO(write_zip(parts, zipfile.ZIP_STORED))
+    tables = {}
+    try:
+        book = CalamineWorkbook.from_filelike(checked)
+        for sheet in book.sheets_metadata:
+            if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet:
+                rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                grid = ([_cell_text(cell) for cell in row] for row in rows)
+                tables[sheet.name] = table_from_grid(f"{source}, sheet {sheet.name}", grid, columns)
+    except CalamineError as error:
+        raise BadInputError(f"{source} is not a readable workbook: {error}.") from error
+    return {name: table for name, table in tables.items() if table.header}
+
+
+def _check_extent(source: str, xml: bytes) -> None:
+    """The parser fills a sheet's whole rectangle, so one far-off cell would exhaust memory."""
+    if cells := _FILLED_CELL.findall(xml):
+        column = max({letters for letters, _ in cells}, key=lambda letters: (len(letters), letters))
+        width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(column)))
+        height = max(int(number) for _, number in cells)
+        if width * height > MAX_CELLS:
+            raise BadInputError(
+                f"{source} has a sheet that reaches column {column.decode()} and row {height}, "
+                f"which is over the limit of {MAX_CELLS:,} cells. Clear the stray cells."
+            )
+
+
+def _cell_text(cell: object) -> str:
+    match cell:
+        case str():
+            return cell
+        case bool():
+            return str(cell).lower()
+        case float():  # Excel keeps 15 significant digits, and shows 42 for 42.0
+            return f"{Decimal(f'{cell:.15g}'):f}"
+        case datetime.datetime() if cell.time() == datetime.time():
+            return str(cell.date())
+        case _:
+            return str(cell)
