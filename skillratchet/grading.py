@@ -1,0 +1,169 @@
+"""A grader's settings and result, and how it reads a task's expected answers."""
+
+import json
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from string import ascii_uppercase
+from typing import Any, Literal
+
+import regex
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from skillratchet.datasets import Task
+from skillratchet.errors import BadInputError
+
+GraderName = Literal["exact", "contains", "regex", "numeric", "choice", "f1", "json"]
+
+_DECIMAL = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?"
+_SCALES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+NUMBER = regex.compile(
+    rf"(?<![\w.])(?P<sign>[-+−–]?\p{{Sc}}?[-−]?)(?P<top>{_DECIMAL})(?:/(?P<bottom>[1-9]\d*))?"
+    rf"(?: ?(?P<scale>{'|'.join(_SCALES)})\b| ?%)?"
+)
+_IDENTIFIER = regex.compile(r"^0\d|^\+|[/kE]")  # 007, +4420, 3/4, 10k and 12E3 may be names
+_TYPOGRAPHY = str.maketrans("‘’“”−", "''\"\"-")
+_SHORT_WORDS, _SHORT_CHARACTERS, _PROSE_SHARE = 8, 80, 0.1
+
+
+class GraderSettings(BaseModel):
+    """Which grader scores the replies, and how. A bare name stands for its defaults."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    name: GraderName
+    extract: str | None = Field(None, description="A regex whose first group is the answer.")
+    case_sensitive: bool = False
+    tolerance: float = Field(0, ge=0, description="How far off a number may be.")
+    relative_tolerance: float = Field(0, ge=0, description="The same, as a share of the number.")
+    f1_threshold: float = Field(0.8, gt=0, le=1, description="The token F1 that passes.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    @field_validator("extract")
+    @classmethod
+    def _has_a_group(cls, pattern: str | None) -> str | None:
+        if pattern is not None and not read_pattern(pattern).groups:
+            raise ValueError("needs a group, in parentheses, around the answer")
+        return pattern
+
+
+class Grade(BaseModel):
+    """Pass or fail, partial credit, why, and the answer that was read from the reply."""
+
+    model_config = ConfigDict(frozen=True)
+
+    hard: float
+    soft: float
+    feedback: str
+    answer: str
+
+
+def choose_grader(tasks: Sequence[Task]) -> GraderSettings | None:
+    """The grader that the tasks call for, or None when they need a judge."""
+    answers = [answer.strip() for task in tasks for answer in task.answers]
+    if not answers or any(task.rubric for task in tasks):
+        return None
+    if all(task.choices for task in tasks):
+        return GraderSettings(name="choice")
+    if all(NUMBER.fullmatch(answer) and not _IDENTIFIER.search(answer) for answer in answers):
+        return GraderSettings(name="numeric")
+    if all(map(_is_json, answers)):
+        return GraderSettings(name="json")
+    return None if _is_prose(answers) else GraderSettings(name="exact")
+
+
+def check_gradable(settings: GraderSettings, tasks: Sequence[Task]) -> None:
+    """Refuse tasks whose expected answers the grader cannot use, before anything is spent."""
+    for task in tasks:
+        try:
+            for answer in task.answers or ("",):
+                _check_answer(settings.name, task, answer)
+        except ValueError as cause:
+            raise BadInputError(
+                f"The {settings.name} grader cannot grade task {task.id}: {cause}."
+            ) from cause
+
+
+def normalize(text: str, case_sensitive: bool = False) -> str:
+    """Even out spacing, typography and case. Signs, digits and punctuation all stay."""
+    text = " ".join(unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY).split())
+    return text if case_sensitive else text.lower()
+
+
+def read_number(text: str) -> Fraction:
+    """The exact value of a number such as -5, $1,000.50, 2e-3, 3/4, 12% or 2 million."""
+    match = NUMBER.fullmatch(text.strip())
+    if not match:
+        raise ValueError(f"{text[:60]!r} is not a number")
+    top, bottom = Decimal(match["top"].replace(",", "")), Decimal(match["bottom"] or 1)
+    value = Fraction(top) / Fraction(bottom) * _SCALES.get(match["scale"], 1)
+    return -value if set(match["sign"]) & set("-−–") else value
+
+
+def read_pattern(text: str, case_sensitive: bool = True) -> regex.Pattern[str]:
+    try:
+        return regex.compile(text, 0 if case_sensitive else regex.IGNORECASE)
+    except (regex.error, RecursionError) as cause:
+        raise ValueError(f"{text[:60]!r} is not a valid regex ({cause})") from cause
+
+
+def read_json(text: str) -> dict[str, Any] | list[Any]:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError) as cause:
+        raise ValueError(f"{text[:60]!r} is not valid JSON ({cause})") from cause
+    if not isinstance(value, dict | list):
+        raise ValueError(f"{text[:60]!r} is not a JSON object or array")
+    return value
+
+
+def read_choice(choices: Sequence[str], text: str) -> int:
+    """The position of the choice that has this text, or else this letter."""
+    for case_sensitive in (True, False):
+        options = [normalize(choice, case_sensitive) for choice in choices]
+        if (wanted := normalize(text, case_sensitive)) in options:
+            return options.index(wanted)
+    letters = list(ascii_uppercase[: len(choices)])
+    if (letter := text.strip("(). ").upper()) in letters:
+        return letters.index(letter)
+    raise ValueError(f"{text[:60]!r} is neither one of its choices nor the letter of one")
+
+
+def _check_answer(grader: GraderName, task: Task, answer: str) -> None:
+    if not answer.strip():
+        raise ValueError("it has no expected answer")
+    match grader:
+        case "numeric":
+            read_number(answer)
+        case "regex":
+            read_pattern(answer)
+        case "json":
+            read_json(answer)
+        case "choice" if not task.choices:
+            raise ValueError("it has no choices")
+        case "choice":
+            read_choice(task.choices, answer)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        read_json(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _is_prose(answers: Sequence[str]) -> bool:
+    """Whether many answers are long. One that several tasks share is a label, however long."""
+    long = [
+        answer
+        for answer, uses in Counter(answers).items()
+        if uses < 3 and (len(answer.split()) > _SHORT_WORDS or len(answer) > _SHORT_CHARACTERS)
+    ]
+    return len(long) > _PROSE_SHARE * len(answers)

@@ -1,0 +1,25 @@
+"""The wording that all text graders share."""
+
+import json
+
+from skillratchet.grading import Grade
+
+_QUOTED_CHARACTERS = 200
+HEDGED = "The reply offers several answers. Give exactly one."
+
+
+def passed(answer: str, soft: float = 1.0) -> Grade:
+    return Grade(hard=1, soft=soft, feedback="Correct.", answer=answer)
+
+
+def failed(answer: str, feedback: str, soft: float = 0.0) -> Grade:
+    return Grade(hard=0, soft=soft, feedback=feedback, answer=answer)
+
+
+def mismatch(expected: object, got: object) -> str:
+    return f"Expected {quote(expected)}, but got {quote(got)}."
+
+
+def quote(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "…"
