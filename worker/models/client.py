@@ -1,20 +1,19 @@
 """The one way to call a model: limited, retried, and the same for every provider."""
 
 import asyncio
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from worker.models.connect import connect
 from worker.models.limiter import limiter_for
+from worker.models.local.backend import Local
 from worker.models.retries import Retries, TransientError
 from worker.models.types import Endpoint, ModelError, Reply, Request
 
 # A local server works on one call at a time; a second in its queue keeps it from idling.
 LOCAL_CONCURRENCY = 2
-
-_importing = threading.Lock()  # the SDKs' circular imports are not safe from two threads at once
 
 
 class Backend(Protocol):
@@ -101,19 +100,8 @@ class Model:
 
     async def _open(self) -> Backend:
         async with self._opening:
-            if self._backend is None:
-                if self.endpoint.provider == "local":
-                    self._backend = await self._open_local()
-                else:
-                    self._backend = await asyncio.to_thread(self._connect, self.endpoint)
+            if self._backend is None and self.endpoint.provider == "local":
+                self._backend = await Local.open(self.endpoint, self._on_progress, self._retries)
+            elif self._backend is None:
+                self._backend = await connect(self.endpoint, self._retries)
             return self._backend
-
-    async def _open_local(self) -> Backend:
-        raise NotImplementedError
-
-    def _connect(self, endpoint: Endpoint) -> Backend:
-        """Importing an SDK takes seconds, so this runs in a thread, and on first use."""
-        with _importing:
-            from worker.models.remote import Remote
-
-            return Remote(endpoint, self._retries.timeout)

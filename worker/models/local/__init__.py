@@ -1,0 +1,1 @@
+"""Models that run on this host, through llama.cpp. They need the `local` extra."""

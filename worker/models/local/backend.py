@@ -1,0 +1,84 @@
+"""Ask this host's server for a local model, starting it whenever it is not running."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Self
+
+from worker.models.connect import connect
+from worker.models.local import text_tools
+from worker.models.local.host import Host
+from worker.models.retries import Retries
+from worker.models.types import Endpoint, ModelError, Reply, Request
+
+if TYPE_CHECKING:
+    from worker.models.remote import Remote
+
+
+class Local:
+    def __init__(self, host: Host, on_progress: Callable[[str], None], retries: Retries) -> None:
+        self._host = host
+        self._say = partial(asyncio.get_running_loop().call_soon_threadsafe, on_progress)
+        self._retries = retries
+        self._remote: Remote | None = None
+        self._starting = asyncio.Lock()
+        self._tokens_to_tell: dict[tuple[str, ...], int] = {}
+
+    @classmethod
+    async def open(
+        cls, endpoint: Endpoint, on_progress: Callable[[str], None], retries: Retries
+    ) -> Self:
+        local = cls(Host(endpoint.model), on_progress, retries)
+        try:
+            await local._server()
+        except BaseException:
+            await local.aclose()
+            raise
+        return local
+
+    async def ask(self, request: Request) -> Reply:
+        if any(message.images for message in request.messages):
+            raise ModelError("rejected", "A local model cannot read images.")
+        server = await self._server()
+        messages = tuple(map(text_tools.write_calls, request.messages))
+        request = request.model_copy(
+            update={"messages": messages, "temperature": request.temperature or 0.0}
+        )
+        if request.choices and not request.tools:
+            return await self._choose(server, request)
+        reply = await server.ask(request)
+        return text_tools.read_calls(reply) if request.tools else reply
+
+    async def aclose(self) -> None:
+        self._host.release()
+        if self._remote:
+            await self._remote.aclose()
+
+    async def _choose(self, server: "Remote", request: Request) -> Reply:
+        """Generate only enough tokens to tell the choices apart: the grammar forces the rest."""
+        choices = request.choices
+        grammar = "root ::= " + " | ".join(json.dumps(c, ensure_ascii=False) for c in choices)
+        enough = self._tokens_to_tell.get(choices, 1)
+        seconds = 0.0
+        while True:
+            limit = min(enough, request.max_tokens)
+            bare = request.model_copy(update={"choices": (), "max_tokens": limit})
+            reply = await server.ask(bare, {"grammar": grammar})
+            seconds += reply.seconds
+            reply = reply.model_copy(update={"seconds": seconds})
+            begun = {choice for choice in choices if choice.startswith(reply.text)}
+            if reply.truncated and len(begun) == 1:
+                return reply.model_copy(update={"text": begun.pop(), "truncated": False})
+            if not reply.truncated or limit == request.max_tokens:
+                return reply
+            enough = self._tokens_to_tell[choices] = enough + 1 + enough // 4
+
+    async def _server(self) -> "Remote":
+        async with self._starting:
+            endpoint = self._host.running() or await asyncio.to_thread(self._host.start, self._say)
+            if self._remote is None or self._remote.endpoint != endpoint:
+                stale, self._remote = self._remote, await connect(endpoint, self._retries)
+                if stale:
+                    await stale.aclose()
+            return self._remote
