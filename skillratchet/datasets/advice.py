@@ -15,7 +15,7 @@ def duplicate_warnings(drafts: Sequence[Draft]) -> Iterator[str]:
     first: dict[str, Draft] = {}
     copies = [(first[d.key], d) for d in drafts if first.setdefault(d.key, d) is not d]
     if copies:
-        yield f"Duplicate tasks: {len(copies):,}, such as {_pair(*copies[0])}. Copies share a split."
+        yield f"Duplicates, which share a split: {len(copies):,}, such as {_pair(*copies[0])}."
     at_odds = [(a, b) for a, b in copies if {*map(fold, a.answers)} != {*map(fold, b.answers)}]
     if at_odds:
         yield f"Duplicates with different answers: {len(at_odds):,}, such as {_pair(*at_odds[0])}."
