@@ -36,6 +36,7 @@ def grade(name, expected, output, choices=(), alternatives=(), **options):
         "**Answer: Paris**",
         "Answer: **Paris**",
         "Answer:\nParis",
+        "Not Rome.\n### Final Answer\n\nParis",
         "I am sure that the answer is Paris.",
         "Answer: Rome\nNo, wait.\nFinal answer: Paris",
         "<think>Answer: Rome</think>Paris",
@@ -69,6 +70,8 @@ def test_normalising_never_changes_a_meaning(name, one, other):
         ("numeric", "5", "4, 5"),
         ("numeric", "5", "4\n5"),
         ("numeric", "5", "x = 4 or x = 5"),
+        ("numeric", "5", "x = 4\nor\nx = 5"),
+        ("numeric", "5", "x=4, x=5"),
         ("numeric", "5", r"$\boxed{5}$ or 6"),
         ("json", '{"a": 1}', '{"a": 1} or {"a": 2}'),
     ],
@@ -88,6 +91,10 @@ def test_feedback_tells_a_wrong_answer_from_a_wrong_form():
     assert "no other words" in grade("exact", "Paris", "It is Paris").feedback
     assert "case" in grade("exact", "Paris", "paris", case_sensitive=True).feedback
     assert len(grade("exact", "Paris", "word " * 5000).feedback) < 300
+
+
+def test_a_leading_star_is_part_of_a_marked_answer():
+    assert grade("exact", "*.py", "**Answer:** *.py").hard == 1
 
 
 def test_any_alternative_passes():
@@ -196,6 +203,14 @@ def test_json_ignores_order_prose_and_extra_fields():
 )
 def test_json_keeps_types_and_lengths_apart(wanted, given):
     assert grade("json", f'{{"a": {wanted}}}', f'{{"a": {given}}}').hard == 0
+
+
+def test_json_in_answer_tags_outranks_a_draft():
+    assert grade("json", '{"a": 1}', 'Not {"a": 2}. <answer>{"a": 1}</answer>').hard == 1
+
+
+def test_half_a_surrogate_pair_in_json_can_still_be_stored():
+    assert "ud800" in grade("json", '{"a": 1}', r'{"a": "\ud800"}').model_dump_json()
 
 
 def test_json_feedback_names_each_wrong_field():

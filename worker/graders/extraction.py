@@ -12,13 +12,13 @@ _THINKING = regex.compile(r"(?is)<(think|thinking)>.*?(?:</\1>|\Z)")
 _END_OF_THINKING = regex.compile(r"(?i)</think(?:ing)?>")
 # What follows a marked answer with "or" is part of it, so that a second guess cannot hide there.
 _OR_ELSE = r"(?P<other>[\s$*,(]{0,8}or\b[^\n]*)?"
-_REST_OF_LINE = r"[*\s]{0,20}?(?P<answer>(?:\*\*)?[^\s*:][^\n]*)"
+_REST_OF_LINE = r"(?:\*\*)?+\s*(?P<answer>[^\s:][^\n]*)"
 _MARKERS = [
     regex.compile(marker + _OR_ELSE, regex.IGNORECASE | regex.MULTILINE)
     for marker in (
         r"<answer>(?P<answer>(?s:(?!<answer>).)*?)</answer>",
         r"\\boxed\{(?P<answer>(?P<nested>(?:[^{}]++|\{(?&nested)\})*+))\}",
-        r"\bfinal answer\**(?: is\b:?|:)" + _REST_OF_LINE,
+        r"\bfinal answer\**(?: is\b:?|:|(?=\r?\n))" + _REST_OF_LINE,
         r"(?:(?:^|(?<=[.!] ))[#*> ]{0,8}(?:correct )?answer\**:"
         r"|\b(?:the|my) (?:correct )?answer is\b:?)" + _REST_OF_LINE,
         r"^#### (?P<answer>-?[\d,.]+)$",
@@ -51,12 +51,15 @@ def extract_with(pattern: str, reply: str) -> str:
 def marked_answer(reply: str) -> str:
     """What the reply marks as its answer, or all of it. One marker may hold another."""
     for marker in _MARKERS:
-        matches = marker.finditer(reply, timeout=REGEX_SECONDS)
-        if found := [match["answer"] + (match["other"] or "") for match in matches]:
-            reply = _only(found)
+        reply = _narrow(marker, reply)
     if reply.count("```") == 2 and (fence := _CLOSING_FENCE.search(reply)):
         reply = fence[1]
     return unwrap(reply)
+
+
+def tagged_answer(reply: str) -> str:
+    """What stands in answer tags, or all of the reply: for answers of several lines."""
+    return _narrow(_MARKERS[0], reply)
 
 
 def unwrap(text: str) -> str:
@@ -65,6 +68,12 @@ def unwrap(text: str) -> str:
     while (inner := _peel(text)) and inner != text:
         text = inner
     return text
+
+
+def _narrow(marker: regex.Pattern[str], reply: str) -> str:
+    matches = marker.finditer(reply, timeout=REGEX_SECONDS)
+    found = [match["answer"] + (match["other"] or "") for match in matches]
+    return _only(found) if found else reply
 
 
 def _peel(text: str) -> str:

@@ -20,6 +20,11 @@ def mismatch(expected: object, got: object) -> str:
     return f"Expected {quote(expected)}, but got {quote(got)}."
 
 
+def as_json(value: object) -> str:
+    # A reply's JSON can spell half a surrogate pair, which could not be stored unescaped.
+    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
+
+
 def quote(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    text = as_json(value)
     return text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "…"

@@ -9,8 +9,8 @@ from typing import Any
 import regex
 
 from skillratchet.grading import Grade, GraderSettings, normalize, read_json
-from worker.graders.extraction import NoAnswerError
-from worker.graders.feedback import HEDGED, failed, mismatch, passed, quote
+from worker.graders.extraction import NoAnswerError, tagged_answer
+from worker.graders.feedback import HEDGED, as_json, failed, mismatch, passed, quote
 from worker.graders.numeric import is_close
 
 _OPENING = regex.compile(r"[{\[]")
@@ -20,8 +20,8 @@ _FAULTS_SHOWN = 8
 
 def grade_json(settings: GraderSettings, expected: str, reply: str) -> Grade:
     wanted = read_json(expected)
-    given = _only_value(reply, type(wanted))
-    answer = json.dumps(given, ensure_ascii=False)
+    given = _only_value(tagged_answer(reply), type(wanted))
+    answer = as_json(given)
     fields = list(_faults(settings, wanted, given, "$"))
     faults = [fault for fault in fields if fault]
     if not faults:

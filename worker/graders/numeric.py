@@ -12,7 +12,7 @@ _FLOAT_NOISE = Fraction(1, 10**12)
 _LATEX_FRACTION = regex.compile(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}")
 _LATEX_DRESSING = regex.compile(r"\\(?:text\b|[,!]|(?=[$%]))|\{(?=,\})|(?<=\{,)\}")
 _CONCLUSION = regex.compile(r"(?is).*(?:(?<![<>!])=|\b(?:so|therefore|thus|hence)\b)(.*)")
-_DOUBT = regex.compile(r"(?i)\b(?:or|maybe|perhaps|possibly)\b")
+_DOUBT = regex.compile(r"(?i)\b(?:or|maybe|perhaps|possibly)\b|\b([a-z]) ?= ?[-\d.]+[,;] ?\1 ?=")
 # With any of these, the one number in an answer is not its value.
 _QUALIFIER = regex.compile(
     r"(?i)(?:\b(?:not|than|least|most|minus|negative)|n['’]t|[<>≤≥≠±√^]|!=)[\s$*]{0,4}\d"
@@ -40,8 +40,8 @@ def is_close(settings: GraderSettings, expected: Fraction, given: Fraction) -> b
 def _stated_number(answer: str) -> str | None:
     """The only number in the answer, or in the conclusion of its working."""
     text = _LATEX_DRESSING.sub("", _LATEX_FRACTION.sub(r"\1/\2", answer))
-    last_line = text.rpartition("\n")[2]
-    if _DOUBT.search(last_line):
+    working, _, last_line = text.rpartition("\n")
+    if _DOUBT.search(last_line) or working.lower().split()[-1:] == ["or"]:
         return None
     if conclusion := _CONCLUSION.match(last_line):
         text = conclusion[1] if NUMBER.search(conclusion[1]) else text
