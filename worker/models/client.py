@@ -90,7 +90,9 @@ class Model:
             raise ModelError("unavailable", f"{failure}; it asks for a wait of {delay:.0f} seconds")
         if failure.busy:
             self._limiter.refused(delay)
-        out_of_patience = failure.busy and time.monotonic() + delay > self._deadline(tries)
+        # While other calls are being served, however slowly, the provider is merely busy.
+        shut_out = failure.busy and self._limiter.in_flight == 1
+        out_of_patience = shut_out and time.monotonic() + delay > self._deadline(tries)
         if out_of_patience or tries.attempts_used >= self._retries.attempts:
             raise ModelError("unavailable", f"{failure}; gave up after {tries.failures} attempts")
         return delay

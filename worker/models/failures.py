@@ -2,8 +2,10 @@
 
 import re
 
+import httpx2
 from pydantic_ai import exceptions as sdk
 
+from worker.models.providers import base_url
 from worker.models.retries import TransientError
 from worker.models.types import Endpoint, ModelError
 
@@ -22,22 +24,43 @@ def classify(error: Exception, endpoint: Endpoint) -> ModelError | TransientErro
     def say(what: str) -> str:
         return f"{endpoint.provider}:{endpoint.model} {what} ({_detail(error, endpoint)})"
 
-    status = error.status_code if isinstance(error, sdk.ModelHTTPError) else 0
-    retry_after = error.retry_after if isinstance(error, sdk.ModelAPIError) else None
+    status, retry_after = _status(error), _retry_after(error)
     for category, what in _DENIALS.items():
         if isinstance(error, category):
             return ModelError("denied", say(what))
     if isinstance(error, sdk.ModelRateLimitError):
         return TransientError("busy", say("is over its rate limit"), retry_after)
     if isinstance(error, sdk.ModelConnectionError):
-        return _connection_failure(error, say("gave no answer"))
+        return _connection_failure(error, say(f"gave no answer at {_origin(endpoint)}"))
     if _is_too_long(error, status):
         return ModelError("context", say("found the prompt too long"))
     if 300 <= status < 400:
         return ModelError("denied", say("redirects elsewhere; give the final base URL"))
     if 400 <= status < 500 or isinstance(error, sdk.ModelRequestRejectedError | sdk.UserError):
         return ModelError("rejected", say("rejected the request"))
-    return TransientError("fault", say("failed" if status else "sent a garbled reply"), retry_after)
+    return TransientError(
+        "fault", say("failed" if status >= 500 else "sent a garbled reply"), retry_after
+    )
+
+
+def _status(error: Exception) -> int:
+    if isinstance(error, sdk.ModelHTTPError):
+        return error.status_code
+    response = getattr(error.__cause__, "response", None)  # only the SDK's error shows a redirect
+    return response.status_code if isinstance(response, httpx2.Response) else 0
+
+
+def _retry_after(error: Exception) -> float | None:
+    """pydantic-ai reads dates and whole seconds, but some servers send a fraction."""
+    headers = error.headers if isinstance(error, sdk.ModelHTTPError) else None
+    if re.fullmatch(r"\d+\.\d+", seconds := (headers or {}).get("retry-after", "")):
+        return float(seconds)
+    return error.retry_after if isinstance(error, sdk.ModelAPIError) else None
+
+
+def _origin(endpoint: Endpoint) -> str:
+    url = httpx2.URL(base_url(endpoint))
+    return f"{url.scheme}://{url.netloc.decode()}"
 
 
 def _connection_failure(error: sdk.ModelConnectionError, message: str) -> TransientError:

@@ -16,6 +16,7 @@ from worker.models.types import Endpoint
 
 FIRST_LIMIT = 16
 MIN_PROBE_GAP, MAX_PROBE_GAP = 8, 128  # successes between tries of one more call, after refusals
+EPISODE_GAP = 4  # this many successes after a refusal end its episode
 
 
 @dataclass(eq=False)
@@ -38,9 +39,13 @@ class Limiter:
         self._ceilings: WeakKeyDictionary[object, int] = WeakKeyDictionary()
         self._waiters: deque[_Waiter] = deque()
         self._limit = FIRST_LIMIT
-        self._in_flight = self._successes = self._refusals_in_a_row = 0
+        self._in_flight = self._successes = self._refusals = self._since_refusal = 0
         self._probe_gap = 1
         self._next_start = 0.0
+
+    @property
+    def in_flight(self) -> int:
+        return self._in_flight
 
     def join(self, user: object, max_concurrency: int) -> None:
         """The connection's ceiling is the highest that any present user states."""
@@ -82,7 +87,9 @@ class Limiter:
     def succeeded(self) -> None:
         with self._lock:
             self.last_success = time.monotonic()
-            self._refusals_in_a_row = 0
+            self._since_refusal += 1
+            if self._since_refusal >= EPISODE_GAP:
+                self._refusals = 0
             self._successes += 1
             wanted = self._waiters and self._limit < self._ceiling()
             if wanted and self._successes >= self._probe_gap:
@@ -93,16 +100,17 @@ class Limiter:
     def refused(self, seconds: float) -> None:
         """Report a 429 from inside a slot, with the time that its caller will now wait."""
         with self._lock:
-            self._refusals_in_a_row += 1
-            if self._refusals_in_a_row == 1:
-                return  # a lone refusal is noise; a real limit refuses the next call too
+            self._refusals += 1
+            self._since_refusal = 0
+            if self._refusals == 1:
+                return  # a lone refusal is noise; a real limit soon refuses again
             others = self._in_flight - 1
             self._limit = max(1, min(self._limit, others))
             self._successes = 0
             if not others:  # refused though alone: a limit on rate, which only time lifts
                 self.held_until = time.monotonic() + seconds
                 self._probe_gap = 1
-            elif self._refusals_in_a_row == 2:
+            elif self._refusals == 2:
                 self._probe_gap = min(MAX_PROBE_GAP, max(MIN_PROBE_GAP, self._probe_gap * 8))
 
     def _ceiling(self) -> int:

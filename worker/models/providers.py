@@ -32,6 +32,9 @@ _ALLOWED_HEADERS = {
     "user-agent",
 }
 _NO_KEY = "unused"  # keeps an SDK from looking for credentials; the HTTP client adds the real key
+# pydantic-ai would cut <think> out of the middle of an answer, and pass off unfinished reasoning
+# as one. So it gets tags that never occur, and `wire` removes the reasoning.
+_NO_TAGS = ("<no-such-tag>", "</no-such-tag>")
 
 
 def base_url(endpoint: Endpoint) -> str:
@@ -120,7 +123,9 @@ def _openai(endpoint: Endpoint, dialect: Dialect, http: httpx2.AsyncClient) -> S
     # Other servers start with the old name: some ignore the new one, and would not stop.
     new_name = (endpoint.provider in ("openai", "azure")) != dialect.limit_renamed
     profile = OpenAIModelProfile(
-        openai_chat_supports_max_completion_tokens=new_name, supports_json_schema_output=True
+        openai_chat_supports_max_completion_tokens=new_name,
+        supports_json_schema_output=True,
+        thinking_tags=_NO_TAGS,
     )
     if dialect.output_mode == "prompted":
         profile["supports_json_object_output"] = False

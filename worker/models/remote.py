@@ -74,6 +74,8 @@ class Remote:
             raise TransientError("timeout", message) from None
         except Exception as error:  # a garbled reply can make an SDK raise anything
             raise failures.classify(error, self.endpoint) from None  # the cause may quote the key
+        if not (response.parts or response.finish_reason or response.usage.total_tokens):
+            raise TransientError("fault", f"{self.endpoint.model} sent a reply with nothing in it")
         return wire.to_reply(request, response, time.monotonic() - started)
 
     def _model(self, dialect: Dialect) -> SdkModel:

@@ -17,6 +17,7 @@ OUTPUT_NAME = "final_answer"
 CHOICE_FIELD = "answer"  # providers constrain objects only, so a choice travels inside one
 
 _FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
+_REASONING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 _THOUGHT_FIELDS = ("content", "id", "signature", "provider_name")
 
 
@@ -97,7 +98,8 @@ def _output_schema(request: Request) -> dict[str, Any] | None:
 
 
 def to_reply(request: Request, response: sdk.ModelResponse, seconds: float) -> Reply:
-    text = "".join(p.content for p in response.parts if isinstance(p, sdk.TextPart)).strip()
+    text = "".join(p.content for p in response.parts if isinstance(p, sdk.TextPart))
+    text = _REASONING.sub("", text).strip()
     calls = response.tool_calls
     if _output_schema(request) is not None:
         text = next((c.args_as_json_str() for c in calls if c.tool_name == OUTPUT_NAME), text)

@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from worker.models.connect import connect
@@ -19,7 +18,9 @@ if TYPE_CHECKING:
 class Local:
     def __init__(self, host: Host, on_progress: Callable[[str], None], retries: Retries) -> None:
         self._host = host
-        self._say = partial(asyncio.get_running_loop().call_soon_threadsafe, on_progress)
+        self._on_progress = on_progress
+        self._loop = asyncio.get_running_loop()
+        self._closed = False
         self._retries = retries
         self._remote: Remote | None = None
         self._starting = asyncio.Lock()
@@ -51,9 +52,16 @@ class Local:
         return text_tools.read_calls(reply) if request.tools else reply
 
     async def aclose(self) -> None:
+        self._closed = True
         self._host.release()
         if self._remote:
             await self._remote.aclose()
+
+    def _say(self, line: str) -> None:
+        """Called from the thread that prepares the model, which this also stops when unwanted."""
+        if self._closed:
+            raise asyncio.CancelledError
+        self._loop.call_soon_threadsafe(self._on_progress, line)
 
     async def _choose(self, server: "Remote", request: Request) -> Reply:
         """Generate only enough tokens to tell the choices apart: the grammar forces the rest."""

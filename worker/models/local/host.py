@@ -97,6 +97,7 @@ class Host:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                cwd=self.folder,
                 env=_SERVER_ENVIRONMENT | dict(os.environ),
                 start_new_session=True,  # Ctrl-C on one user must not end it for the others
             )

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import gguf
 import httpx2
 import huggingface_hub as hub
 from huggingface_hub import errors as hub_errors
@@ -40,9 +41,18 @@ def gguf_file(name: str, folder: Path, say: Say) -> Path:
         return source
     if not (source / "config.json").is_file():
         raise ModelError("denied", f"{name} is neither a GGUF file nor a checkpoint's folder.")
-    partial = ready.with_suffix(".partial")
-    convert(source, partial, _reporter(say, f"Converting {name}: {{}}%"))
-    return partial.replace(ready)
+    return _convert_atomically(name, source, ready, say)
+
+
+def _convert_atomically(name: str, checkpoint: Path, target: Path, say: Say) -> Path:
+    partial = target.with_suffix(".partial")
+    try:
+        convert(checkpoint, partial, _reporter(say, f"Converting {name}: {{}}%"))
+        return partial.replace(target)
+    except (OSError, ValueError, KeyError, gguf.QuantError) as error:
+        raise ModelError("denied", f"Could not convert {name}: {error!r}") from error
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _reporter(say: Say, line: str) -> Callable[[float], None]:
@@ -93,7 +103,7 @@ def _fetch(repo: str, revision: str | None, sizes: dict[str, int], say: Say) -> 
     report = _reporter(say, f"Downloading {repo}: {{}}% of {total / 2**30:.1f} GiB")
     done = 0
 
-    class Bar(tqdm):  # type: ignore[misc]
+    class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
             super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
 
