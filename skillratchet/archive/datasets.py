@@ -1,0 +1,130 @@
+"""Datasets, their tasks, and the memory of which split a task is in."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import cast
+
+from pydantic import BaseModel
+from sqlalchemy import insert, select
+
+from skillratchet.archive.scope import Page, Scope, Window
+from skillratchet.archive.sql import chunks, insert_new
+from skillratchet.archive.tables import DatasetRow, Json, Run, TaskRow, Version, new_id
+from skillratchet.datasets import Dataset, Split, Task, load_dataset
+from skillratchet.grading import GraderSettings, choose_grader
+from skillratchet.hashing import content_key
+from skillratchet.skills import estimate_tokens
+
+
+class DatasetSummary(BaseModel):
+    splits: dict[Split, int]
+    warnings: list[str]
+    columns: dict[str, str]
+    labels: list[str] | None
+    constant_answer: str | None
+    constant_score: float | None
+    grader: GraderSettings | None  # what the answers call for
+    prompt_tokens: float  # means over tasks
+    answer_tokens: float
+
+
+def read(
+    scope: Scope, filename: str, data: bytes, columns: Mapping[str, str] | None = None
+) -> Dataset:
+    """The file as this project reads it: a task seen before keeps its split."""
+    return load_dataset(filename, data, columns, lambda keys: _known_splits(scope, keys))
+
+
+def store(scope: Scope, name: str, dataset: Dataset) -> DatasetRow:
+    """The same tasks uploaded again are the same dataset."""
+    dumped = [task.model_dump(mode="json", exclude_defaults=True) for task in dataset.tasks]
+    row = {"project_id": scope.project_id, "id": new_id(), "hash": content_key(dumped)}
+    summary = summarize(dataset).model_dump(mode="json")
+    insert_new(scope.session, DatasetRow, [row | {"name": name, "summary": summary}])
+    stored = scope.get(DatasetRow, "such dataset", DatasetRow.hash == row["hash"])
+    if stored.id == row["id"]:
+        shared: Json = {"project_id": scope.project_id, "dataset_id": stored.id}
+        for chunk in chunks(list(enumerate(dataset.tasks)), 10_000):
+            rows: list[Json] = [
+                shared
+                | {"position": at, "id": t.id, "key": t.key, "split": t.split, "task": dumped[at]}
+                for at, t in chunk
+            ]
+            scope.session.connection().execute(insert(TaskRow), rows)
+    return stored
+
+
+def summarize(dataset: Dataset) -> DatasetSummary:
+    answer, score = dataset.constant_baseline or (None, None)
+    some = dataset.tasks[:: len(dataset.tasks) // 500 + 1]
+    return DatasetSummary(
+        splits=Counter(task.split for task in dataset.tasks),
+        warnings=dataset.warnings,
+        columns=dataset.columns,
+        labels=list(dataset.labels) if dataset.labels else None,
+        constant_answer=answer,
+        constant_score=score,
+        grader=choose_grader(dataset.tasks),
+        prompt_tokens=fmean(estimate_tokens(task.prompt) for task in some),
+        answer_tokens=fmean(estimate_tokens(task.expected or "") for task in some),
+    )
+
+
+def summary_of(dataset: DatasetRow) -> DatasetSummary:
+    return DatasetSummary.model_validate(dataset.summary)
+
+
+def get(scope: Scope, id: str) -> DatasetRow:
+    return scope.get(DatasetRow, f"dataset {id!r}", DatasetRow.id == id)
+
+
+def page(scope: Scope, window: Window) -> Page[DatasetRow]:
+    return scope.page(scope.select(DatasetRow), window, DatasetRow.created_at.desc())
+
+
+def tasks(scope: Scope, dataset: DatasetRow, splits: Sequence[Split]) -> list[Task]:
+    query = select(TaskRow.task).where(TaskRow.dataset_id == dataset.id, TaskRow.split.in_(splits))
+    return [Task.model_validate(t) for t in scope.session.scalars(query.order_by(TaskRow.position))]
+
+
+def task_page(scope: Scope, dataset: DatasetRow, split: Split | None, window: Window) -> Page[Task]:
+    query = select(TaskRow.task).where(TaskRow.dataset_id == dataset.id)
+    found = scope.page(
+        query.where(TaskRow.split == split) if split else query, window, TaskRow.position
+    )
+    return Page([Task.model_validate(task) for task in found.items], found.total)
+
+
+def unseen_tests(scope: Scope, dataset: DatasetRow, versions: Sequence[Version]) -> list[Task]:
+    """The test tasks that none of these versions may have learned from."""
+    seen = set().union(*(_trained_keys(scope, version) for version in versions))
+    return [task for task in tasks(scope, dataset, ["test"]) if task.key not in seen]
+
+
+def _trained_keys(scope: Scope, version: Version) -> set[str]:
+    """Tasks that may have shaped this version: train and val of its skill's earlier runs.
+
+    A person's upload can build on any earlier result, so its parent alone would say too little.
+    """
+    earlier = select(Run.dataset_id).where(
+        Run.skill_id == version.skill_id,
+        Run.kind == "optimize",
+        Run.created_at < version.created_at,
+    )
+    seen = TaskRow.dataset_id.in_(earlier) & TaskRow.split.in_(("train", "val"))
+    return set(scope.session.scalars(select(TaskRow.key).where(seen)))
+
+
+def _known_splits(scope: Scope, keys: Sequence[str]) -> dict[str, Split]:
+    query = (
+        select(TaskRow.key, TaskRow.split)
+        .join(DatasetRow, DatasetRow.id == TaskRow.dataset_id)
+        .where(TaskRow.project_id == scope.project_id)
+        .order_by(DatasetRow.created_at)
+    )
+    return {
+        key: cast(Split, split)
+        for chunk in chunks(keys)
+        for key, split in scope.session.execute(query.where(TaskRow.key.in_(chunk)))
+    }

@@ -1,0 +1,118 @@
+"""What a run has paid for, written as it happens so that a replay pays for nothing again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
+
+from sqlalchemy import func, insert, select, update
+from sqlalchemy.orm import Session
+
+from skillratchet.archive import leases
+from skillratchet.archive.leases import Lease
+from skillratchet.archive.sql import chunks, insert_into, insert_new
+from skillratchet.archive.tables import Call, Json, Rollout, Run, Sample, Spend
+
+
+@dataclass
+class Entries:
+    """Rows that are written in one transaction."""
+
+    calls: list[Json] = field(default_factory=list)
+    rollouts: list[Json] = field(default_factory=list)
+    samples: list[Json] = field(default_factory=list)
+    errors: int = 0
+    usd_freed: float = 0.0  # held for calls that are now over
+
+
+def append(session: Session, lease: Lease, run_id: str, entries: Entries) -> None:
+    samples = [sample for sample in entries.samples if sample["error"] is None]
+    usd = sum(call["usd"] or 0 for call in entries.calls) - entries.usd_freed
+    session.connection().execute(
+        update(Run)
+        .where(Run.id == run_id)
+        .values(
+            rollouts=Run.rollouts + len(samples),
+            cached=Run.cached + sum(sample["cached"] for sample in samples),
+            errors=Run.errors + entries.errors,
+            usd_committed=Run.usd_committed + usd,
+        )
+    )
+    if entries.calls:
+        # Not fenced: money spent under a lost lease is spent all the same.
+        session.connection().execute(insert(Call), entries.calls)
+        _add_spend(session, run_id, entries.calls)
+    if entries.rollouts or entries.samples:
+        leases.write(session, lease)
+        insert_new(session, Rollout, entries.rollouts)
+        _replace_samples(session, entries.samples)
+
+
+def hold_usd(session: Session, run_id: str, usd: float, limit: float) -> bool:
+    """Set money aside for one call, if it fits under the limit."""
+    fits = update(Run).where(Run.id == run_id, Run.usd_committed + usd <= limit)
+    held = fits.values(usd_committed=Run.usd_committed + usd).returning(Run.id)
+    return session.connection().scalar(held) is not None
+
+
+def reply(session: Session, run_id: str, key: str) -> Json | None:
+    first = select(Call.reply).where(Call.run_id == run_id, Call.key == key)
+    return session.scalar(first.order_by(Call.created_at).limit(1))
+
+
+def samples(session: Session, run_id: str, keys: Sequence[str]) -> dict[str, Sample]:
+    query = select(Sample).where(Sample.run_id == run_id)
+    return {
+        sample.rollout_key: sample
+        for chunk in chunks(keys)
+        for sample in session.scalars(query.where(Sample.rollout_key.in_(chunk)))
+    }
+
+
+def stored_rollouts(session: Session, keys: Sequence[str]) -> set[str]:
+    """A key holds its project's id, so it finds nothing of another project's."""
+    return {
+        key
+        for chunk in chunks(keys)
+        for key in session.scalars(select(Rollout.key).where(Rollout.key.in_(chunk)))
+    }
+
+
+def outcome(session: Session, rollout_key: str) -> Json | None:
+    return session.scalar(select(Rollout.outcome).where(Rollout.key == rollout_key))
+
+
+def grade(session: Session, grade_key: str) -> Json | None:
+    graded = select(Sample.grade).where(Sample.grade_key == grade_key, Sample.error.is_(None))
+    return session.scalar(graded.limit(1))
+
+
+def count_samples(session: Session, run_id: str, before_step: int) -> int:
+    earlier = select(func.count()).where(Sample.run_id == run_id, Sample.step < before_step)
+    return session.scalar(earlier) or 0
+
+
+def _replace_samples(session: Session, rows: Sequence[Json]) -> None:
+    """A sample is written again only when it was an error before."""
+    if rows:
+        new = insert_into(session, Sample)
+        changed = {column: new.excluded[column] for column in rows[0]}
+        key = ["run_id", "rollout_key"]
+        session.execute(new.on_conflict_do_update(index_elements=key, set_=changed), rows)
+
+
+def _add_spend(session: Session, run_id: str, calls: Sequence[Json]) -> None:
+    by_role = itemgetter("role")
+    for role, group in groupby(sorted(calls, key=by_role), by_role):
+        made = list(group)
+        costs = [call["usd"] for call in made]
+        amounts = {
+            "calls": len(made),
+            "input_tokens": sum(call["reply"]["input_tokens"] for call in made),
+            "output_tokens": sum(call["reply"]["output_tokens"] for call in made),
+            "usd": None if None in costs else sum(costs),
+        }
+        new = insert_into(session, Spend)
+        added = {name: getattr(Spend, name) + new.excluded[name] for name in amounts}
+        upsert = new.on_conflict_do_update(index_elements=["run_id", "role"], set_=added)
+        session.execute(upsert, {"run_id": run_id, "role": role, **amounts})

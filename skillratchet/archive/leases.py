@@ -1,0 +1,109 @@
+"""Fenced leases. Every claim raises an epoch, and a write counts only under the newest one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, case, exists, func, or_, select, update
+from sqlalchemy.orm import Session
+
+from skillratchet.archive.sql import Now
+from skillratchet.archive.tables import Run, Trial
+from skillratchet.records import ACTIVE
+
+QUEUES = ("runs", "gpu", "trials")  # in the order that a free slot serves them
+LONGEST_TICK = 10  # seconds; workers tick far more often
+
+
+class LeaseLostError(Exception):
+    """Another worker has taken this work over."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    queue: str
+    id: str
+    project_id: str
+    epoch: int
+    attempts: int
+
+    @property
+    def table(self) -> type[Run] | type[Trial]:
+        return _table(self.queue)
+
+
+def claim(
+    session: Session, queues: Sequence[str], seconds: float, only_run: str | None = None
+) -> Lease | None:
+    """Take the oldest piece of work that is due on these queues."""
+    for queue in (queue for queue in QUEUES if queue in queues):
+        table = _table(queue)
+        oldest = select(table.id).where(*_due(queue, only_run)).order_by(table.created_at)
+        if id := session.scalar(oldest.limit(1).with_for_update(skip_locked=True, of=table)):
+            taken = (
+                update(table)
+                .where(table.id == id)
+                .values(
+                    epoch=table.epoch + 1, attempts=table.attempts + 1, lease_until=Now() + seconds
+                )
+            )
+            row = session.execute(taken.returning(table.project_id, table.epoch, table.attempts))
+            return Lease(queue, id, *row.one())
+    return None
+
+
+def count_due(session: Session, queue: str, only_run: str | None = None) -> int:
+    due = select(func.count()).select_from(_table(queue)).where(*_due(queue, only_run))
+    return session.scalar(due) or 0
+
+
+def write(session: Session, lease: Lease, **values: Any) -> None:
+    """Update the leased row, or refuse the whole transaction if the lease has moved on."""
+    table = lease.table
+    held = update(table).where(table.id == lease.id, table.epoch == lease.epoch)
+    statement = held.values(epoch=lease.epoch, **values).returning(table.id)
+    if session.connection().scalar(statement) is None:
+        raise LeaseLostError(lease.id)
+
+
+def renew(session: Session, lease: Lease, seconds: float, **values: Any) -> bool:
+    """Extend the lease. Says whether the work is still wanted: its run is not paused or ended."""
+    run_id: str | None = lease.id
+    if lease.table is Trial:
+        run_id = session.scalar(select(Trial.run_id).where(Trial.id == lease.id))
+    wanted = run_id is None or _tick(session, run_id)
+    write(session, lease, lease_until=Now() + seconds, **values)
+    return wanted
+
+
+def release(session: Session, lease: Lease, **values: Any) -> None:
+    if lease.table is Run:
+        _tick(session, lease.id)
+    write(session, lease, lease_until=0, attempts=0, **values)
+
+
+def _table(queue: str) -> type[Run] | type[Trial]:
+    return Run if queue == "runs" else Trial
+
+
+def _due(queue: str, only_run: str | None) -> list[ColumnElement[bool]]:
+    if queue == "runs":
+        waits = exists().where(Trial.run_id == Run.id, ~Trial.finished)
+        due = [Run.status.in_(ACTIVE), Run.lease_until < Now(), ~waits]
+        return [*due, Run.id == only_run] if only_run else due
+    due = [~Trial.finished, Trial.queue == queue, Trial.lease_until < Now(), _wanted()]
+    return [*due, Trial.run_id == only_run] if only_run else due
+
+
+def _wanted() -> ColumnElement[bool]:
+    active = exists().where(Run.id == Trial.run_id, Run.status.in_(ACTIVE))
+    return or_(Trial.run_id.is_(None), active)
+
+
+def _tick(session: Session, run_id: str) -> bool:
+    """Count the time since anyone last worked on an active run. A pause or an outage is free."""
+    gap = Now() - Run.clock
+    worked = Run.seconds + case((gap < LONGEST_TICK, gap), else_=0)
+    active = update(Run).where(Run.id == run_id, Run.status.in_(ACTIVE))
+    ticked = active.values(status="running", seconds=worked, clock=Now()).returning(Run.id)
+    return session.connection().scalar(ticked) is not None

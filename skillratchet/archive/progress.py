@@ -1,0 +1,47 @@
+"""How the worker that holds a run's lease moves it on."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import select
+
+from skillratchet.archive import leases, runs, skills, trials
+from skillratchet.archive.database import wake_after_commit
+from skillratchet.archive.leases import Lease
+from skillratchet.archive.scope import Scope
+from skillratchet.archive.tables import Json, Run, Step, utc_now
+from skillratchet.records import ACTIVE, ENDED, Status, StepRecord
+from skillratchet.skills import Skill
+
+
+def store_candidate(scope: Scope, run: Run, skill: Skill, parent: str) -> None:
+    skills.store_version(scope, run.skill_id, skill, parent, run.id)
+
+
+def commit(scope: Scope, lease: Lease, step: StepRecord | None, **columns: Any) -> None:
+    """A step and the state that follows it become true together, and only once."""
+    number = {"step": step.number} if step else {}
+    leases.write(scope.session, lease, attempts=1, **number, **columns)
+    trials.forget(scope.session, lease.id)
+    if step:
+        run = runs.get(scope, lease.id)
+        totals = step.model_copy(update={"rollouts": run.rollouts, "usd": runs.usd_of(run)})
+        record = totals.model_dump(mode="json")
+        scope.session.add(Step(run_id=lease.id, number=step.number, record=record))
+
+
+def let_go(scope: Scope, lease: Lease, waits_for: Sequence[Json] = ()) -> None:
+    """Give up the lease and the slot. The run is due again once these trials have finished."""
+    leases.release(scope.session, lease)
+    trials.enqueue(scope, lease.id, waits_for)
+    wake_after_commit(scope.session, "runs")
+
+
+def stop(scope: Scope, lease: Lease, status: Status, values: Mapping[str, Any]) -> None:
+    """Pause or end the run, unless a person has paused or cancelled it first."""
+    leases.release(scope.session, lease, progress={})
+    if scope.session.scalar(select(Run.status).where(Run.id == lease.id)) in ACTIVE:
+        ended_at = utc_now() if status in ENDED else None
+        leases.write(scope.session, lease, status=status, clock=None, ended_at=ended_at, **values)
+    # Trials that ended in an error are run afresh when the run resumes.
+    trials.forget(scope.session, lease.id, only_errors=status not in ENDED)

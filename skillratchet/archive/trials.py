@@ -1,0 +1,44 @@
+"""Work that a run hands to other workers."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from skillratchet.archive import leases
+from skillratchet.archive.database import wake_after_commit
+from skillratchet.archive.leases import Lease
+from skillratchet.archive.scope import Scope
+from skillratchet.archive.sql import insert_new
+from skillratchet.archive.tables import Json, Trial
+
+
+def enqueue(scope: Scope, run_id: str, trials: Sequence[Json]) -> None:
+    """Each has a `key`, a `queue`, a `kind` and a `payload`. A known key is left as it is."""
+    owners = {"project_id": scope.project_id, "run_id": run_id}
+    insert_new(scope.session, Trial, [trial | owners for trial in trials])
+    for queue, count in Counter(trial["queue"] for trial in trials).items():
+        wake_after_commit(scope.session, queue, count)
+
+
+def get(scope: Scope, id: str) -> Trial:
+    return scope.get(Trial, f"trial {id!r}", Trial.id == id)
+
+
+def finished(session: Session, run_id: str, key: str) -> Trial | None:
+    query = select(Trial).where(Trial.run_id == run_id, Trial.key == key, Trial.finished)
+    return session.scalar(query)
+
+
+def finish(session: Session, lease: Lease, result: Json | None, error: Json | None) -> None:
+    leases.release(session, lease, finished=True, result=result, error=error)
+    if leases.count_due(session, "runs"):
+        wake_after_commit(session, "runs")
+
+
+def forget(session: Session, run_id: str, *, only_errors: bool = False) -> None:
+    query = delete(Trial).where(Trial.run_id == run_id)
+    if only_errors:
+        query = query.where(Trial.error.is_not(None))
+    session.connection().execute(query)

@@ -1,0 +1,37 @@
+"""Which workers are alive."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from skillratchet.archive.sql import Now, insert_into
+from skillratchet.archive.tables import Trial, Worker
+
+SILENT_SECONDS = 15  # after which a worker counts as gone
+
+
+def check_in(
+    session: Session, id: str, name: str, queues: Sequence[str], slots: int, busy: int
+) -> None:
+    state = {"name": name, "queues": ",".join(queues), "slots": slots, "busy": busy}
+    new = insert_into(session, Worker).values(id=id, seen_at=Now(), **state)
+    seen = {"busy": busy, "seen_at": Now()}
+    session.execute(new.on_conflict_do_update(index_elements=["id"], set_=seen))
+
+
+def check_out(session: Session, id: str) -> None:
+    long_gone = Worker.seen_at < Now() - 3600
+    session.connection().execute(delete(Worker).where((Worker.id == id) | long_gone))
+
+
+def alive(session: Session) -> Sequence[Worker]:
+    recent = select(Worker).where(Worker.seen_at > Now() - SILENT_SECONDS)
+    return session.scalars(recent.order_by(Worker.name)).all()
+
+
+def unserved_queues(session: Session, run_id: str) -> list[str]:
+    """The queues that this run needs now and that no worker serves."""
+    pending = select(Trial.queue).where(Trial.run_id == run_id, ~Trial.finished).distinct()
+    served = {queue for worker in alive(session) for queue in worker.queues.split(",")}
+    return sorted({"runs", *session.scalars(pending)} - served)

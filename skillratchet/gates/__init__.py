@@ -1,0 +1,1 @@
+"""Pure functions that turn scores into decisions and verdicts."""

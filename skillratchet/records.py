@@ -1,0 +1,120 @@
+"""What a run leaves in the archive, beside its rollouts and model calls."""
+
+from typing import Literal
+
+from pydantic import BaseModel, JsonValue
+
+from skillratchet.datasets import Split
+from skillratchet.gates.decision import Decision
+from skillratchet.gates.intervals import Score
+from skillratchet.skills import Edit
+
+Status = Literal[
+    "queued", "running", "paused", "awaiting_approval", "finished", "failed", "cancelled"
+]
+Phase = Literal["pilot", "search", "test", "evaluation"]
+
+ACTIVE: tuple[Status, ...] = ("queued", "running")
+ENDED: tuple[Status, ...] = ("finished", "failed", "cancelled")
+
+
+class SplitScore(Score):
+    split: Split
+
+
+class EditRecord(Edit, frozen=False):
+    """An edit and what became of it."""
+
+    fate: str = "untested"  # a `Fate` of skills, or what the method then decided
+    detail: str = ""
+    candidate: str | None = None  # the version that it made
+
+
+class Candidate(BaseModel):
+    version: str
+    parent: str
+    summary: str
+    tokens: int
+    score: SplitScore | None = None
+
+
+class Stage(BaseModel):
+    """One part of a step, in the method's own terms."""
+
+    name: str
+    summary: str
+    output: JsonValue = None
+
+
+class StepRecord(BaseModel):
+    number: int
+    summary: str = ""
+    stages: list[Stage] = []
+    edits: list[EditRecord] = []
+    candidates: list[Candidate] = []
+    decisions: list[Decision] = []
+    best_version: str = ""
+    rollouts: int = 0  # the run's totals when the step ended
+    usd: float | None = None
+
+
+class PilotGrade(BaseModel):
+    task: str
+    input: str
+    expected: str | None
+    output: str
+    score: float | None
+    feedback: str
+
+
+class Estimate(BaseModel):
+    """Upper bounds on rollouts, and what they should cost. A search may stop earlier."""
+
+    search_rollouts: int
+    test_rollouts: int
+    usd: float | None = None
+    minutes: float | None = None
+
+
+class TestResult(BaseModel):
+    """The seed and the best version on test."""
+
+    split: Split = "test"
+    n: int
+    repeats: int
+    seed: float
+    best: float
+    difference: float
+    interval: tuple[float, float]
+    p_value: float
+    fixed: int
+    broken: int
+    tasks_to_settle: int | None = None
+
+
+class AgainstResult(BaseModel):
+    """An evaluated version, compared with another."""
+
+    version: str
+    n: int
+    mean: float
+    difference: float
+    interval: tuple[float, float]
+    verdict: str
+
+
+class Report(BaseModel):
+    """All that a run has found so far."""
+
+    notes: list[str] = []
+    estimate: Estimate | None = None
+    pilot: list[PilotGrade] = []
+    test: TestResult | None = None
+    score: SplitScore | None = None
+    against: AgainstResult | None = None
+
+
+class Progress(BaseModel):
+    activity: str = ""
+    done: int = 0
+    total: int = 0

@@ -1,0 +1,1 @@
+"""What people ask for, as strict models: an unknown key is an error."""

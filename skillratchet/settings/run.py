@@ -1,0 +1,60 @@
+"""What a run is asked to do: RUN.yaml, the body of POST /runs and the new-run form."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from skillratchet.datasets import Split
+from skillratchet.grading import GraderSettings
+from skillratchet.settings.harness import HarnessSettings
+from skillratchet.settings.methods import MethodChoice
+
+Role = Literal["target", "optimizer", "judge"]
+Metric = Literal["hard", "soft"]
+ModelName = Annotated[str, Field(pattern=r"^[^:]+:.+$", max_length=300)]
+
+NO_SKILL = "none"
+
+
+class RunSettings(MethodChoice):
+    skill: str = Field(description="The skill's id.")
+    version: str | None = Field(None, description="The seed version. Default: the last uploaded.")
+    dataset: str = Field(description="The dataset's id.")
+    kind: Literal["optimize", "evaluate"] = "optimize"
+
+    target: ModelName = Field(description="The model that does the tasks, as CONNECTION:MODEL.")
+    optimizer: ModelName | None = Field(None, description="Proposes edits. Default: the target.")
+    judge: ModelName | None = Field(None, description="Grades prose. Default: the optimizer.")
+    harness: HarnessSettings | None = None
+    grader: GraderSettings | None = None
+    metric: Metric = Field("hard", description="Pass or fail, or the grader's partial credit.")
+
+    seed: int = Field(0, ge=0, lt=2**63, description="Fixes the order of tasks.")
+
+    max_rollouts: int | None = Field(None, ge=1, le=10**8, description="Caps train and val.")
+    max_usd: float | None = Field(None, gt=0, description="Caps the whole run.")
+    max_minutes: float | None = Field(None, gt=0, description="Caps the whole run.")
+    concurrency: int = Field(16, ge=1, le=1024, description="Most model calls at a time.")
+    repeats: int | None = Field(
+        None, ge=1, le=100, description="Rollouts a task in the final test or the evaluation."
+    )
+
+    split: Split = Field("val", description="The split that an evaluation scores.")
+    against: str | None = Field(None, description="A version to compare with, or `none`.")
+
+    @model_validator(mode="after")
+    def _against_needs_evaluation(self) -> Self:
+        if self.against and self.kind != "evaluate":
+            raise ValueError("`against` is for evaluations; an optimization compares with its seed")
+        return self
+
+    def model_for(self, role: Role) -> str:
+        optimizer = self.optimizer or self.target
+        return {"target": self.target, "optimizer": optimizer, "judge": self.judge or optimizer}[
+            role
+        ]
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The roles that this run calls."""
+        return ("target", "optimizer") if self.kind == "optimize" else ("target",)

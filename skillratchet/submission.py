@@ -1,0 +1,151 @@
+"""Turning a request into a run. All that can be refused before any spend is refused here."""
+
+from dataclasses import dataclass
+
+from skillratchet.archive import Scope, connections, datasets, runs, skills
+from skillratchet.archive.datasets import DatasetSummary
+from skillratchet.archive.tables import DatasetRow, Run, Version
+from skillratchet.choices import check_grader, choose_harness
+from skillratchet.datasets import Split
+from skillratchet.errors import BadInputError, ConflictError
+from skillratchet.hashing import content_key
+from skillratchet.prices import Price
+from skillratchet.records import Estimate, Report
+from skillratchet.settings.run import NO_SKILL, RunSettings
+
+FEW_TEST_TASKS = 30  # below this, one rollout a task is mostly noise
+ROLLOUTS_FOR_A_STEP = 100
+ROLLOUTS_PER_REFLECTION = 50
+REFLECTION_TOKENS = (16, 600)  # traces read, tokens written
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: RunSettings  # with every default resolved
+    report: Report
+
+
+def submit(
+    scope: Scope, request: RunSettings, created_by: str, idempotency_key: str | None = None
+) -> Run:
+    request_hash = content_key(request)
+    if idempotency_key and (earlier := runs.with_idempotency_key(scope, idempotency_key)):
+        if earlier.request_hash != request_hash:
+            raise ConflictError("This Idempotency-Key was used with another request.")
+        return earlier
+    planned = plan(scope, request)
+    settings, optimizes = planned.settings, request.kind == "optimize"
+    run = Run(
+        skill_id=settings.skill,
+        dataset_id=settings.dataset,
+        kind=settings.kind,
+        method=settings.method if optimizes else None,
+        target=settings.target,
+        settings=settings.model_dump(mode="json"),
+        created_by=created_by,
+        idempotency_key=idempotency_key,
+        request_hash=request_hash,
+        phase="pilot" if optimizes else "evaluation",
+        seed_version=settings.version,
+        best_version=settings.version,
+        report=planned.report.model_dump(mode="json"),
+    )
+    return runs.create(scope, run)
+
+
+def plan(scope: Scope, request: RunSettings) -> Plan:
+    """What the run would do and cost. Stores nothing."""
+    skill, dataset = skills.get(scope, request.skill), datasets.get(scope, request.dataset)
+    version = skills.get_version(scope, request.version or skill.version)
+    if version.skill_id != skill.id:
+        raise BadInputError(f"That version is not one of the skill {skill.name!r}.")
+    summary = datasets.summary_of(dataset)
+    notes = list(summary.warnings)
+    scored = _scored_tasks(scope, request, dataset, version, notes)
+    few = request.kind == "optimize" and scored < FEW_TEST_TASKS
+    settings = request.model_copy(
+        update={
+            "version": version.hash,
+            "harness": choose_harness(request, summary, notes),
+            "grader": check_grader(scope, request, dataset, notes),
+            "repeats": request.repeats or (3 if few else 1),
+            "max_rollouts": _max_rollouts(request, summary, notes),
+        }
+    )
+    if summary.constant_score and summary.labels:
+        notes.append(
+            f"Always answering {summary.constant_answer!r} scores {summary.constant_score:.0%}."
+        )
+    estimate = _estimate(scope, settings, summary, version, scored)
+    return Plan(settings, Report(notes=notes, estimate=estimate))
+
+
+def _scored_tasks(
+    scope: Scope, request: RunSettings, dataset: DatasetRow, version: Version, notes: list[str]
+) -> int:
+    """How many tasks the verdict, or the evaluation, will rest on."""
+    sizes = datasets.summary_of(dataset).splits
+    needed: list[Split] = (
+        ["train", "val", "test"] if request.kind == "optimize" else [request.split]
+    )
+    if missing := [split for split in needed if not sizes.get(split)]:
+        raise BadInputError(f"The dataset {dataset.name!r} has no {' or '.join(missing)} tasks.")
+    versions = [version]
+    if request.against and request.against != NO_SKILL:
+        versions.append(skills.get_version(scope, request.against))
+    if needed[-1] != "test":
+        return sizes[request.split]
+    unseen = len(datasets.unseen_tests(scope, dataset, versions))
+    if not unseen:
+        raise BadInputError("Earlier runs of this skill trained on every test task. Add new ones.")
+    if seen := sizes["test"] - unseen:
+        notes.append(f"{seen} test tasks are left out: earlier runs of this skill trained on them.")
+    return unseen
+
+
+def _max_rollouts(request: RunSettings, summary: DatasetSummary, notes: list[str]) -> int | None:
+    if request.kind == "evaluate":
+        return request.max_rollouts
+    searchable = summary.splits["train"] + summary.splits["val"]
+    rollouts = request.max_rollouts or min(max(5 * searchable, 400), 4000)
+    if rollouts < 2 * ROLLOUTS_FOR_A_STEP:
+        notes.append(f"{rollouts} rollouts afford one step at most. Expect little from it.")
+    return rollouts
+
+
+def _estimate(
+    scope: Scope, settings: RunSettings, summary: DatasetSummary, version: Version, scored: int
+) -> Estimate:
+    sides = 2 if settings.kind == "optimize" or settings.against else 1
+    final = scored * sides * (settings.repeats or 1)
+    search = (settings.max_rollouts or 0) if settings.kind == "optimize" else 0
+    if settings.kind == "evaluate" and final > (settings.max_rollouts or final):
+        raise BadInputError(f"This evaluation takes {final} rollouts, more than max_rollouts.")
+    prices = {role: _price(scope, settings, settings.model_for(role)) for role in settings.roles}
+    if (target := prices["target"]) is None or None in prices.values():
+        return Estimate(search_rollouts=search, test_rollouts=final)
+    trace = summary.prompt_tokens + summary.answer_tokens
+    rollout = target.cost(
+        round(version.tokens + summary.prompt_tokens), round(summary.answer_tokens)
+    )
+    if settings.max_usd and final * rollout > settings.max_usd:
+        raise BadInputError(
+            f"A cap of ${settings.max_usd:g} is too small: the {final} rollouts that the "
+            f"result rests on cost at least ${final * rollout:.4g}."
+        )
+    usd = (search + final) * rollout
+    if optimizer := prices.get("optimizer"):
+        traces, written = REFLECTION_TOKENS
+        reflection = optimizer.cost(round(version.tokens + traces * trace), written)
+        usd += reflection * search / ROLLOUTS_PER_REFLECTION
+    return Estimate(search_rollouts=search, test_rollouts=final, usd=usd)
+
+
+def _price(scope: Scope, settings: RunSettings, model: str) -> Price | None:
+    price = connections.price_of(*connections.resolve(scope, model))
+    if price is None and settings.max_usd:
+        raise BadInputError(
+            f"A dollar cap cannot be kept: {model} has no known price. "
+            "Set one on its connection, or cap rollouts or minutes instead."
+        )
+    return price
