@@ -1,0 +1,60 @@
+"""What a rollout takes in this run, and so what must be kept back for the final test."""
+
+from pydantic import BaseModel
+
+from skillratchet.records import Estimate
+from worker.engine.attempt import Attempt
+from worker.engine.budget import Limits
+from worker.engine.context import RunContext
+from worker.models import Message, Request
+
+MARGIN = 1.3  # test tasks may be dearer than those seen so far
+
+
+class Pace(BaseModel):
+    rollouts: int = 0
+    tokens: int = 0
+    seconds: float = 0
+    usd: float = 0
+    added_tokens: int = 0  # by the largest candidate, over the seed
+
+    def add(self, attempt: Attempt) -> None:
+        self.rollouts += 1
+        self.tokens += attempt.outcome.tokens
+        self.seconds += attempt.outcome.seconds
+        self.usd += attempt.outcome.usd + attempt.judge_usd
+
+    def usd_for(self, rollouts: int) -> float:
+        return rollouts * self.usd / max(self.rollouts, 1)
+
+    def seconds_for(self, rollouts: int, context: RunContext) -> float:
+        endpoint = context.model("target").endpoint
+        at_once = min(context.settings.concurrency, endpoint.max_concurrency)
+        waves = rollouts / (1 if endpoint.provider == "local" else at_once) + 1
+        by_rate = (
+            60 * rollouts / endpoint.requests_per_minute if endpoint.requests_per_minute else 0
+        )
+        return max(waves * self.seconds / max(self.rollouts, 1), by_rate)
+
+
+def whole_caps(context: RunContext) -> Limits:
+    minutes = context.settings.max_minutes
+    return Limits(usd=context.settings.max_usd, seconds=minutes and minutes * 60)
+
+
+def search_limits(context: RunContext, pace: Pace, estimate: Estimate) -> Limits:
+    """The caps, less the final test's share."""
+    caps, rollouts = whole_caps(context), estimate.test_rollouts
+    growth = 1 + pace.added_tokens * pace.rollouts / max(pace.tokens, 1) / 2  # one side grows
+    # The test's last call, too, must be able to hold its worst case.
+    last_call = context.model("target").most_usd(_longest_request(context, pace))
+    usd = pace.usd_for(rollouts) * growth * MARGIN + last_call
+    seconds = pace.seconds_for(rollouts, context) * MARGIN
+    return Limits(usd=caps.usd and caps.usd - usd, seconds=caps.seconds and caps.seconds - seconds)
+
+
+def _longest_request(context: RunContext, pace: Pace) -> Request:
+    assert context.settings.harness
+    characters = 8 * (pace.tokens // max(pace.rollouts, 1) + pace.added_tokens)
+    prompt = Message(role="user", content=" " * characters)
+    return Request(messages=(prompt,), max_tokens=context.settings.harness.max_tokens)

@@ -1,0 +1,115 @@
+"""One turn of a worker's slot: hold a lease, do its work, and record how that ended."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from skillratchet.archive import Archive, ArchiveUnavailableError, leases, progress, trials
+from skillratchet.archive.leases import Lease, LeaseLostError
+from skillratchet.archive.tables import Json
+from skillratchet.errors import BadInputError
+from skillratchet.records import Status
+from worker.engine import phases
+from worker.engine.attempt import Job, attempt
+from worker.engine.budget import Limits
+from worker.engine.context import RunContext
+from worker.engine.heartbeat import Heartbeat
+from worker.engine.signals import BudgetSpent, Failure, Fault, Interrupted, Pause, Waiting
+
+MOST_ATTEMPTS = 5  # in a row, each ending with the worker's death
+
+log = logging.getLogger(__name__)
+
+
+class Turn:
+    def __init__(self, archive: Archive, lease: Lease, draining: threading.Event) -> None:
+        self.archive, self.lease = archive, lease
+        self.heartbeat = Heartbeat(archive, lease, draining)
+        self._awaited: dict[str, Json] = {}
+
+    def take(self) -> None:
+        # If the database is away, nothing can be recorded: the lease expires and work resumes.
+        with suppress(LeaseLostError):
+            if self.lease.queue == "runs":
+                self._advance_run()
+            else:
+                self._run_trial()
+
+    async def in_context(self, run_id: str, work: Callable[[RunContext], Awaitable[Json]]) -> Json:
+        context = RunContext(self.archive, self.lease, run_id, self.heartbeat)
+        self._awaited = context.awaited
+        try:
+            return await work(context)
+        finally:
+            await context.close()
+
+    def _beating(self, work: Callable[[], Awaitable[Json]]) -> Json:
+        if self.lease.attempts > MOST_ATTEMPTS:
+            raise Failure(f"The worker died {MOST_ATTEMPTS} times in a row on the same step.")
+        with self.heartbeat:
+            return asyncio.run(self.heartbeat.watch(work()))
+
+    def _advance_run(self) -> None:
+        try:
+            finished = self._beating(lambda: self.in_context(self.lease.id, phases.advance))
+        except (Waiting, Interrupted):
+            with self.archive.scope(self.lease.project_id, write=True) as scope:
+                progress.let_go(scope, self.lease, list(self._awaited.values()))
+        except (Pause, BadInputError) as cause:
+            self._stop("paused", {"stop_reason": str(cause)})
+        except Failure as cause:
+            self._stop("failed", {"stop_reason": str(cause)})
+        except (LeaseLostError, ArchiveUnavailableError):
+            raise
+        except Exception as error:
+            log.exception("Run %s failed", self.lease.id)
+            self._stop("failed", {"stop_reason": f"Internal error: {error!r}"})
+        else:
+            self._stop("finished", finished)
+
+    def _stop(self, status: Status, columns: Json) -> None:
+        with self.archive.scope(self.lease.project_id, write=True) as scope:
+            progress.stop(scope, self.lease, status, columns)
+
+    def _run_trial(self) -> None:
+        with self.archive.scope(self.lease.project_id) as scope:
+            trial = trials.get(scope, self.lease.id)
+        result = error = None
+        try:
+            result = self._beating(lambda: TRIALS[trial.kind](self, trial.run_id, trial.payload))
+        except Interrupted:
+            with self.archive.session(write=True) as session:
+                leases.release(session, self.lease)
+            return
+        except (LeaseLostError, ArchiveUnavailableError):
+            raise
+        except Exception as cause:
+            error = {"kind": _kind_of(cause), "message": str(cause) or repr(cause)}
+        with self.archive.session(write=True) as session:
+            trials.finish(session, self.lease, result, error)
+
+
+def _kind_of(cause: Exception) -> str:
+    if isinstance(cause, Fault):
+        return cause.kind
+    if isinstance(cause, BudgetSpent):
+        return "budget"
+    if isinstance(cause, BadInputError):
+        return "denied"
+    log.error("A trial failed", exc_info=cause)
+    return "rejected"
+
+
+async def _rollout(turn: Turn, run_id: str | None, payload: Json) -> Json:
+    async def work(context: RunContext) -> Json:
+        context.budget.limits = Limits.model_validate(payload["limits"])
+        result = await attempt(context, Job.model_validate(payload["job"]), payload["stored"])
+        return result.model_dump(mode="json")
+
+    assert run_id
+    return await turn.in_context(run_id, work)
+
+
+TRIALS: dict[str, Callable[[Turn, str | None, Json], Awaitable[Json]]] = {"rollout": _rollout}

@@ -1,0 +1,65 @@
+"""Checks that an edit or a candidate must pass, whichever method proposed it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from skillratchet.datasets import Task
+from skillratchet.gates.decision import Condition, Decision
+from skillratchet.gates.memorising import TrainingText
+from skillratchet.records import EditRecord
+from skillratchet.skills import Fate, Region, Skill, apply_edit, check_skill
+from worker.engine.search import Search
+from worker.prompts import readable_files
+
+GROWTH_FACTOR, LEAST_GROWTH_CAP = 3, 2000  # tokens
+
+
+class Guards:
+    def __init__(self, search: Search) -> None:
+        self._search = search
+        self._training = TrainingText(search.train.values())
+        self._most_tokens = max(GROWTH_FACTOR * search.seed.tokens, LEAST_GROWTH_CAP)
+
+    def apply(
+        self,
+        parent: Skill,
+        edit: EditRecord,
+        shown: Iterable[Task],
+        protected: Sequence[Region] = (),
+    ) -> Skill | None:
+        """The edited skill, or None. Either way the edit is given its fate."""
+        edited, edit.fate = apply_edit(parent, edit, protected)
+        if edit.fate != Fate.applied:
+            return None
+        before = "\n".join([parent.text, *readable_files(parent).values()])
+        if copied := self._training.copied(edit.content, before, shown):
+            edit.fate, edit.detail = "memorises", copied
+        elif edited.tokens > max(self._most_tokens, parent.tokens):
+            edit.fate, edit.detail = "too_long", f"The cap is {self._most_tokens} tokens."
+        elif added := _critical(edited) - _critical(parent):
+            edit.fate, edit.detail = "unsafe", " ".join(added)
+        else:
+            return edited
+        return None
+
+    async def veto(self, decision: Decision, parent: Skill, candidate: Skill) -> Decision:
+        """Overturn an acceptance if the candidate breaks a regression task, twice over."""
+        search = self._search
+        if not decision.accepted or not (size := search.size("regression")):
+            return decision
+        broken: set[str] | None = None
+        for repeat in (0, 1):
+            if broken is None or broken:
+                measures = await search.measure([parent, candidate], "regression", None, [repeat])
+                now = set(search.pairs(measures, parent, candidate).broken)
+                broken = now if broken is None else broken & now
+        detail = f"Breaks {len(broken or ())} of {size} regression tasks in both of two tries."
+        condition = Condition(name="Regression split", passed=not broken, detail=detail)
+        overturned = {"outcome": "reject", "reason": detail} if broken else {}
+        conditions = [*decision.conditions, condition]
+        return decision.model_copy(update={"conditions": conditions, **overturned})
+
+
+def _critical(skill: Skill) -> Counter[str]:
+    findings = check_skill(skill)
+    return Counter(f"{f.path}: {f.message}" for f in findings if f.severity == "critical")

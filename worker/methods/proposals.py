@@ -1,0 +1,24 @@
+"""Edits in the shape that an optimizer model writes them."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from skillratchet.records import EditRecord
+
+
+class ProposedEdit(BaseModel):
+    reason: str = Field("", description="The cause of the failures, in one sentence.")
+    op: Literal["append", "insert_after", "replace", "delete"]
+    path: str = "SKILL.md"
+    target: str = Field("", description="Text quoted exactly from the file. Empty for append.")
+    content: str = Field("", description="The new text. Empty for delete.")
+    evidence: list[str] = Field([], description="Ids of the tasks that this should fix.")
+
+    def record(self) -> EditRecord:
+        fields = self.model_dump(include=set(ProposedEdit.model_fields))
+        return EditRecord(**fields | {"path": self.path or "SKILL.md"})
+
+
+class Patch(BaseModel):
+    edits: list[ProposedEdit]

@@ -1,0 +1,103 @@
+"""The worker process: Celery slots that take due work, and a sweeper for work that lost its own."""
+
+import logging
+import socket
+import sqlite3
+import threading
+import warnings
+from collections.abc import Sequence
+
+from celery.exceptions import SecurityWarning
+from celery.signals import worker_shutting_down
+
+from skillratchet.archive import Archive, ArchiveError, leases, workers
+from skillratchet.archive.leases import Lease
+from skillratchet.archive.tables import new_id
+from skillratchet.config import Config
+from skillratchet.queue import WAKE_TASK, Queue
+from worker.engine.turns import Turn
+
+SWEEP_SECONDS = 1
+
+log = logging.getLogger(__name__)
+# Celery fears pickled messages run as root. Ours are JSON, and carry nothing.
+warnings.filterwarnings("ignore", category=SecurityWarning)
+
+
+class Service:
+    def __init__(
+        self, config: Config, queues: Sequence[str], slots: int, only_run: str | None = None
+    ) -> None:
+        self._queue = Queue(config)
+        self._archive = Archive(config, self._queue.wake)
+        self._queues, self._slots, self._only_run = queues, slots, only_run
+        self._id = new_id()
+        self._held: list[Lease] = []
+        self._claiming = threading.Lock()
+        self._draining = threading.Event()
+
+    def serve(self) -> None:
+        """Until SIGTERM, on which calls in flight finish and the leases are handed back."""
+        celery = self._queue.celery
+        self._queue.prepare(leases.QUEUES)
+
+        @celery.task(name=WAKE_TASK)  # type: ignore[untyped-decorator]
+        def wake() -> None:
+            self._work()
+
+        worker_shutting_down.connect(lambda **_: self._draining.set(), weak=False)
+        sweeper = threading.Thread(target=self._keep_sweeping, daemon=True)
+        sweeper.start()
+        celery.Worker(
+            pool="threads",
+            concurrency=self._slots,
+            queues=list(self._queues),
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+            quiet=True,
+        ).start()
+        self._draining.set()
+        sweeper.join()
+        with self._archive.session(write=True) as session:
+            workers.check_out(session, self._id)
+
+    def _work(self) -> None:
+        while not self._draining.is_set() and (lease := self._claim()):
+            try:
+                Turn(self._archive, lease, self._draining).take()
+            finally:
+                self._held.remove(lease)
+
+    def _claim(self) -> Lease | None:
+        with self._claiming:
+            with self._archive.session(write=True) as session:
+                seconds = self._archive.config.lease_seconds
+                lease = leases.claim(session, self._open_queues(), seconds, self._only_run)
+            if lease:
+                self._held.append(lease)
+            return lease
+
+    def _open_queues(self) -> list[str]:
+        """A card times one kernel at a time, so a second `gpu` trial would only block a slot."""
+        on_card = any(lease.queue == "gpu" for lease in self._held)
+        return [queue for queue in self._queues if not (queue == "gpu" and on_card)]
+
+    def _keep_sweeping(self) -> None:
+        while not self._draining.is_set():
+            try:
+                self._sweep()
+            except (ArchiveError, sqlite3.Error) as error:
+                log.warning("The sweeper will try again: %s", error)
+            self._draining.wait(SWEEP_SECONDS)
+
+    def _sweep(self) -> None:
+        """Wake free slots for whatever is due: a lease expired, or a message was lost."""
+        busy = len(self._held)
+        with self._archive.session(write=True) as session:
+            name = socket.gethostname()
+            workers.check_in(session, self._id, name, self._queues, self._slots, busy)
+            due = {q: leases.count_due(session, q, self._only_run) for q in self._open_queues()}
+        for queue, count in due.items():
+            self._queue.wake(queue, min(count, self._slots - busy))
+        self._queue.prune()
