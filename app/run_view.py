@@ -1,0 +1,87 @@
+"""A run as the API and the pages show it."""
+
+from datetime import datetime
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from skillratchet.archive import Scope, runs, workers
+from skillratchet.archive.tables import Run
+from skillratchet.gates.verdict import Verdict
+from skillratchet.records import ACTIVE, Phase, Progress, Report, Status
+from skillratchet.settings.run import RunSettings
+from skillratchet.wording import headline
+
+
+class RoleUsage(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    usd: float | None
+
+
+class Usage(BaseModel):
+    rollouts: int
+    cached: int  # those of the rollouts that an earlier run had paid for
+    errors: int
+    optimizer_calls: int
+    usd: float | None
+    minutes: float
+    roles: dict[str, RoleUsage]
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        roles = {spend.role: RoleUsage.model_validate(spend) for spend in run.spend}
+        return cls(
+            rollouts=run.rollouts,
+            cached=run.cached,
+            errors=run.errors,
+            optimizer_calls=roles["optimizer"].calls if "optimizer" in roles else 0,
+            usd=runs.usd_of(run),
+            minutes=run.seconds / 60,
+            roles=roles,
+        )
+
+
+class RunView(Report):
+    id: str
+    kind: str
+    status: Status
+    phase: Phase
+    method: str | None
+    stop_reason: str | None
+    verdict: Verdict | None
+    headline: str | None  # the result in one sentence
+    skill_name: str
+    dataset_name: str
+    seed_version: str
+    best_version: str
+    steps: int
+    usage: Usage
+    progress: Progress
+    unserved_queues: list[str] = []  # that the run needs now, and no worker serves
+    settings: RunSettings
+    created_by: str
+    created_at: datetime
+    ended_at: datetime | None
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        same_name = {name: getattr(run, name) for name in cls.model_fields if hasattr(Run, name)}
+        derived = {
+            "headline": headline(run.verdict, runs.report_of(run)),
+            "skill_name": run.skill.name,
+            "dataset_name": run.dataset.name,
+            "steps": run.step,
+            "usage": Usage.of(run),
+        }
+        return cls.model_validate(run.report | same_name | derived)
+
+    @classmethod
+    def in_full(cls, scope: Scope, run: Run) -> Self:
+        view = cls.of(run)
+        if run.status in ACTIVE:
+            view.unserved_queues = workers.unserved_queues(scope.session, run.id)
+        return view

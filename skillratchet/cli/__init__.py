@@ -1,0 +1,1 @@
+"""The command line. Modules that define commands import the rest lazily, so --help is quick."""

@@ -1,0 +1,28 @@
+"""The `skillratchet` command."""
+
+import typer
+
+from skillratchet.cli import dataset, runs, service, skill
+from skillratchet.cli.terminal import say
+from skillratchet.errors import BadInputError, ConflictError, NotFoundError, ServiceError
+
+app = typer.Typer(
+    help="Train an agent skill on your own tasks, and know whether it got better.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(runs.app)
+app.add_typer(service.app)
+app.add_typer(service.token_app, name="token")
+app.add_typer(dataset.app, name="dataset")
+app.add_typer(skill.app, name="skill")
+
+
+def main() -> None:
+    try:
+        app()
+    except (BadInputError, NotFoundError, ConflictError, ServiceError) as error:
+        say(f"Error: {error}")
+        raise SystemExit(1 if isinstance(error, ServiceError) else 2) from None

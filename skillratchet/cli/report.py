@@ -1,0 +1,102 @@
+"""A run in words, for the terminal and for the report that --out writes."""
+
+import json
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from textwrap import indent
+
+from skillratchet.cli.client import Client, Json
+from skillratchet.cli.terminal import say
+from skillratchet.errors import BadInputError
+from skillratchet.skills import Skill, load_skill, read_skill, unified_diff, write_folder
+
+
+def pilot(run: Json) -> list[str]:
+    lines = (f"Pilot: {g['task']} scored {g['score']:g}. {g['feedback']}" for g in run["pilot"])
+    return [" ".join(line.split()) for line in lines]
+
+
+def estimate(run: Json) -> str:
+    figures = run["estimate"]
+    if run["kind"] == "evaluate":
+        amounts = [f"{figures['test_rollouts']:,} rollouts"]
+    else:
+        amounts = [
+            f"up to {figures['search_rollouts']:,} rollouts to search",
+            f"{figures['test_rollouts']:,} for the final test",
+        ]
+    if figures["usd"]:
+        amounts.append(f"about ${figures['usd']:.2f}")
+    if (figures["minutes"] or 0) >= 1:
+        amounts.append(f"about {figures['minutes']:.0f} minutes")
+    return f"Estimate: {', '.join(amounts)}."
+
+
+def step(record: Json) -> list[str]:
+    lines = [f"Step {record['number']}: {record['summary']}"]
+    for decision in record["decisions"]:
+        seen = decision["comparison"]
+        scores = seen and f"{seen['before']:.0%} to {seen['after']:.0%} on {seen['n']} "
+        where = f"{scores}{decision['split']} tasks. " if seen else ""
+        lines.append(f"  {decision['outcome']}: {where}{decision['reason']}")
+    return lines
+
+
+def usage(run: Json) -> str:
+    used = run["usage"]
+    cost = f", ${used['usd']:.2f}" if used["usd"] else ""
+    return (
+        f"Used {used['rollouts']:,} rollouts ({used['cached']:,} cached, "
+        f"{used['errors']:,} errors), {used['optimizer_calls']} optimizer calls, "
+        f"{used['minutes']:.1f} minutes{cost}."
+    )
+
+
+def write(client: Client, run: Json, out: Path) -> Path:
+    """The best version as a folder, beside report.md and run.json."""
+    seed, best = (_download(client, run[which]) for which in ("seed_version", "best_version"))
+    steps = list(client.items(f"/runs/{run['id']}/steps"))
+    folder = out / best.name
+    try:
+        _make_way(folder, best)
+        write_folder(best, folder)
+        (out / "run.json").write_text(json.dumps(run | {"steps": steps}, indent=2))
+        (out / "report.md").write_text(_markdown(run, steps, seed, best), encoding="utf-8")
+    except OSError as error:
+        raise BadInputError(
+            f"Cannot write to {out}: {error.strerror}. The result is kept: "
+            f"skillratchet resume {run['id']} --out DIR writes it."
+        ) from None
+    return folder
+
+
+def _make_way(folder: Path, best: Skill) -> None:
+    """What is already there may be the user's own work, so it is moved and never overwritten."""
+    if not folder.exists():
+        return
+    with suppress(BadInputError):
+        if read_skill(folder) == best:
+            return
+    free = (folder.with_name(f"{folder.name}.{number}.bak") for number in count(1))
+    backup = folder.rename(next(path for path in free if not path.exists()))
+    say(f"Moved what was in {folder} to {backup}.")
+
+
+def _download(client: Client, version: str) -> Skill:
+    return load_skill("skill.zip", client.request("GET", f"/versions/{version}/skill.zip").content)
+
+
+def _markdown(run: Json, steps: list[Json], seed: Skill, best: Skill) -> str:
+    facts = [f"Run {run['id']}, with {run['settings']['target']}.", run["stop_reason"], usage(run)]
+    sections = [f"# {best.name}", run["headline"], _block("\n".join([*facts, *run["notes"]]))]
+    if steps:
+        sections += ["## Steps", _block("\n".join(line for each in steps for line in step(each)))]
+    if seed != best:
+        sections += ["## From the seed to the best version", _block(unified_diff(seed, best))]
+    return "\n\n".join(sections) + "\n"
+
+
+def _block(text: str) -> str:
+    """Indented, since users' text could close a fence."""
+    return indent(text, "    ")

@@ -1,0 +1,90 @@
+"""From a command's arguments to a run on the service."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from skillratchet.cli import follow, hosting
+from skillratchet.cli.client import Client, Json
+from skillratchet.cli.dataset import parse_columns
+from skillratchet.cli.models import resolve_models
+from skillratchet.cli.terminal import say
+from skillratchet.datasets import pack_dataset
+from skillratchet.errors import BadInputError, describe_invalid
+from skillratchet.settings.run import NO_SKILL, RunSettings
+from skillratchet.skills import Skill, read_skill, to_zip
+
+ROLES = ("target", "optimizer", "judge")
+
+
+class Submission:
+    """Everything is read and checked here, before any service is started."""
+
+    def __init__(self, kind: str, arguments: Mapping[str, Any]) -> None:
+        self._base_url = arguments.get("base_url")
+        self._settings = _settings(kind, arguments)
+        self._skill = read_skill(Path(arguments["skill"]))
+        against = arguments.get("against")
+        self._against = read_skill(Path(against)) if against not in (None, NO_SKILL) else None
+        self._dataset = pack_dataset(Path(arguments["dataset"]))
+        self._columns = parse_columns(list(arguments.get("column") or []))
+
+    def send(self, client: Client) -> Json:
+        named = {role: self._settings[role] for role in ROLES if self._settings.get(role)}
+        settings = self._settings | resolve_models(client, named, self._base_url)
+        mapping = {"columns": json.dumps(self._columns)} if self._columns else {}
+        dataset = client.post("/datasets", files={"file": self._dataset}, data=mapping)
+        if self._against:  # first, so that the skill's latest version is the one evaluated
+            settings["against"] = _upload(client, self._against)["version"]
+        skill = _upload(client, self._skill)
+        for finding in skill["findings"]:
+            if finding["severity"] == "critical":
+                say(f"Warning: {finding['path']}:{finding['line']}: {finding['message']}")
+        ids = {"skill": skill["id"], "version": skill["version"], "dataset": dataset["id"]}
+        return client.post("/runs", json=settings | ids)
+
+
+def submit_and_follow(kind: str, arguments: Mapping[str, Any]) -> int:
+    submission = Submission(kind, arguments)
+    out = Path(arguments["out"]) if arguments["out"] else None
+    if out and out.exists() and not out.is_dir():
+        raise BadInputError(f"--out needs a folder, and {out} is a file.")
+    with hosting.service() as client:
+        return follow.to_the_end(client, submission.send(client), out, arguments["as_json"])
+
+
+def _settings(kind: str, arguments: Mapping[str, Any]) -> Json:
+    settings = _read_config(Path(arguments["config"])) if arguments.get("config") else {}
+    for name in RunSettings.model_fields.keys() - {"skill", "dataset"}:
+        if (value := arguments.get(name)) is not None:
+            detailed = isinstance(settings.get(name), dict)  # --grader renames, and keeps options
+            settings[name] = settings[name] | {"name": value} if detailed else value
+    if not settings.get("target"):
+        raise BadInputError("Name the model that does the tasks, as in --target openai:gpt-5.5.")
+    settings["kind"] = kind
+    unresolved = {role: "connection:model" for role in ROLES if isinstance(settings.get(role), str)}
+    try:
+        checked = RunSettings.model_validate(settings | unresolved | {"skill": "", "dataset": ""})
+    except ValidationError as error:
+        raise BadInputError(describe_invalid(error.errors())) from None
+    return checked.model_dump(mode="json", exclude_unset=True) | {
+        r: settings[r] for r in unresolved
+    }
+
+
+def _read_config(path: Path) -> Json:
+    try:
+        settings = yaml.safe_load(path.read_bytes()) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise BadInputError(f"Cannot read {path}: {error}") from None
+    if not isinstance(settings, dict):
+        raise BadInputError(f"{path} must hold settings as `name: value` lines.")
+    return settings
+
+
+def _upload(client: Client, skill: Skill) -> Json:
+    return client.post("/skills", files={"file": (f"{skill.name}.zip", to_zip(skill))})
