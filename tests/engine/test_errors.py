@@ -1,0 +1,94 @@
+"""An outage is not a wrong answer."""
+
+import json
+
+import pytest
+
+from tests.support import routing
+from tests.support.model_server import Refusal
+
+
+def refusing(when, refusal):
+    return lambda call: refusal if when(call) else routing.respond(call)
+
+
+def resume(lab, run):
+    return lab.finish(lab.post(f"/runs/{run['id']}/resume"))
+
+
+def test_an_error_enters_no_mean_and_no_cache(lab, models):
+    models.respond = refusing(lambda call: "val-1 " in call.last, Refusal(500))
+    first = lab.finish(kind="evaluate")
+    assert (first["score"]["n"], first["score"]["mean"]) == (11, pytest.approx(3 / 11))
+    assert first["usage"]["errors"] == 1
+    assert any("1 of 12 val tasks are left out" in note for note in first["notes"])
+
+    models.respond = routing.respond
+    second = lab.finish(kind="evaluate")
+    assert (second["score"]["n"], second["usage"]["cached"]) == (12, 11)
+
+
+def test_errors_on_one_side_only_do_not_become_a_gain(lab, models):
+    seed = lab.upload_skill()
+    lab.upload_skill(routing.SKILL + "\nBe brief.\n")
+    hard_for_seed = lambda c: "Be brief" in c.system and "logins" in c.last  # noqa: E731
+    models.respond = refusing(hard_for_seed, Refusal(500))
+    run = lab.finish(kind="evaluate", skill=seed["id"], against=seed["version"])
+    assert (run["against"]["n"], run["against"]["difference"]) == (9, 0)
+
+
+@pytest.mark.parametrize("status", [401, 503])
+@pytest.mark.parametrize("model", ["target", "optimizer"])
+def test_a_dead_model_pauses_the_run_with_the_cause_and_it_resumes(lab, models, model, status):
+    dead = lambda call: call.model == model and len(models.answered) > 8  # noqa: E731
+    models.respond = refusing(dead, Refusal(status, "Out of order."))
+    run = lab.finish()
+    assert (run["status"], run["verdict"]) == ("paused", None)
+    assert f"lab:{model}" in run["stop_reason"]
+    assert "Out of order" in run["stop_reason"]
+
+    models.respond = routing.respond
+    run = resume(lab, run)
+    assert (run["verdict"], run["test"]["n"], run["test"]["best"]) == ("improved", 32, 1)
+
+
+def test_many_refused_requests_pause_even_if_the_model_answers_others(lab, models):
+    models.respond = refusing(routing.split_of, Refusal(400, "Filtered."))
+    run = lab.finish(kind="evaluate")
+    assert run["status"] == "paused"
+    assert "Filtered" in run["stop_reason"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Refusal(400, "This model's maximum context length is 8 tokens."),
+        {"content": "amber", "finish_reason": "length"},
+    ],
+)
+def test_a_failure_that_the_skill_causes_scores_zero(lab, models, reply):
+    models.respond = lambda call: reply if isinstance(reply, Refusal) else dict(reply)
+    run = lab.finish(kind="evaluate")
+    assert (run["score"]["n"], run["score"]["mean"], run["usage"]["errors"]) == (12, 0, 0)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"content": "Let me think"},
+        {"content": json.dumps({"topic": "logins"}), "finish_reason": "length"},
+    ],
+)
+def test_an_unusable_optimizer_is_no_quiet_lack_of_improvement(lab, models, reply):
+    models.respond = lambda c: dict(reply) if c.model == "optimizer" else routing.target(c)
+    run = lab.finish()
+    assert run["status"] == "failed"
+    assert "never gave a usable answer" in run["stop_reason"]
+    assert lab.edits(run) == []
+
+
+def test_a_prompt_too_long_for_the_optimizer_is_shortened(lab, models):
+    long_tasks = routing.tasks_csv().replace(".,", "." + " blah" * 4000 + ",")
+    too_long = lambda call: call.model == "optimizer" and len(call.prompt) > 20_000  # noqa: E731
+    models.respond = refusing(too_long, Refusal(400, "maximum context length exceeded"))
+    assert lab.finish(dataset=lab.upload_dataset(long_tasks)["id"])["verdict"] == "improved"
