@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from skillratchet.cli.terminal import printable
+
 app = typer.Typer(help="Look at a skill.", no_args_is_help=True)
 
 
@@ -26,7 +28,8 @@ def check(
     else:
         for found in findings:
             level = typer.style(found.severity, "red" if found.severity == "critical" else "yellow")
-            typer.echo(f"{found.path}:{found.line}: {level}: {found.message} [{found.rule}]")
+            place, message = printable(f"{found.path}:{found.line}"), printable(found.message)
+            typer.echo(f"{place}: {level}: {message} [{found.rule}]")
         typer.echo(
             f"{version.name} (version {version.hash[:12]}, about {version.tokens:,} tokens): "
             f"{critical} critical, {len(findings) - critical} to look at"

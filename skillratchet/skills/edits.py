@@ -107,7 +107,8 @@ def _edited_text(text: str, edit: Edit, protected: Sequence[Region]) -> str:
     prose = edit.path.lower().endswith(_PROSE)
     if edit.op == "append":
         return _added(text, append_position(text, protected), content, prose)
-    start, end = _only_match(text, edit.target)
+    target = edit.target.replace("\r\n", "\n")
+    start, end = _only_match(text, target)
     if edit.op == "insert_after":
         position = splicing.line_end(text, len(text[:end].rstrip()))
         _refuse_if(overlaps(text, (position, position), (LOCK, *protected)), Fate.protected)
@@ -115,11 +116,14 @@ def _edited_text(text: str, edit: Edit, protected: Sequence[Region]) -> str:
     _refuse_if(overlaps(text, (start, end), (LOCK, *protected)), Fate.protected)
     if edit.op == "delete" or not content:
         return splicing.remove(text, (start, end))
+    if text[start:end] != target:  # a loose match leaves the spacing around it in place
+        content = content.strip()
+    _refuse_if(content != target and target in content and content in text, Fate.duplicate)
     return text[:start] + content + text[end:]
 
 
 def _only_match(text: str, target: str) -> Span:
-    spans = splicing.find(text, target.replace("\r\n", "\n"))
+    spans = splicing.find(text, target)
     _refuse_if(not spans, Fate.target_missing)
     _refuse_if(len(spans) > 1, Fate.target_ambiguous)
     return spans[0]

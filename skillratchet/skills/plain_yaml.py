@@ -3,6 +3,7 @@
 PyYAML's own loaders turn `007` into 7 and `no` into false, and bound neither nesting nor aliases.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from typing import NoReturn
@@ -15,7 +16,7 @@ MAX_ALIASED_CHARACTERS = 50_000_000
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS: dict[str, JsonValue] = {"": None, "~": None, "null": None, "true": True, "false": False}
-_NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,17})?")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 _NODE_COST = 16  # so that a bomb of empty values weighs something too
 
 
@@ -26,10 +27,23 @@ class YamlError(ValueError):
         self.line = line
 
 
-def parse_yaml(text: str) -> list[JsonValue]:
+class WrittenFloat(float):
+    """A number that remembers its spelling, so that the answer 3.10 does not become 3.1."""
+
+    __slots__ = ("text",)
+    text: str
+
+
+def read_float(text: str) -> float | str:
+    number = WrittenFloat(text)
+    number.text = text
+    return number if math.isfinite(number) else text
+
+
+def parse_yaml(text: str, max_aliased: int = MAX_ALIASED_CHARACTERS) -> list[JsonValue]:
     """Each document of the text."""
     events = yaml.parse(text, _LOADER)
-    builder = _Builder(events)
+    builder = _Builder(events, max_aliased)
     try:
         starts = (event for event in events if isinstance(event, yaml.DocumentStartEvent))
         return [builder.value(next(events), 0) for _ in starts]
@@ -37,15 +51,16 @@ def parse_yaml(text: str) -> list[JsonValue]:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise YamlError(error.problem or "invalid YAML", line) from error
     except yaml.reader.ReaderError as error:
-        raise YamlError(error.reason, text.count("\n", 0, error.position) + 1) from error
+        raise YamlError(error.reason, text.encode().count(b"\n", 0, error.position) + 1) from error
 
 
 class _Builder:
-    def __init__(self, events: Iterator[yaml.Event]) -> None:
+    def __init__(self, events: Iterator[yaml.Event], max_aliased: int) -> None:
         self._events = events
         self._anchors: dict[str, tuple[JsonValue, int]] = {}
         self._size = 0
         self._aliased = 0
+        self._max_aliased = max_aliased
 
     def value(self, event: yaml.Event, depth: int) -> JsonValue:
         before = self._size
@@ -90,16 +105,15 @@ class _Builder:
         value, size = self._anchors[event.anchor]
         self._size += size
         self._aliased += size
-        if self._aliased > MAX_ALIASED_CHARACTERS:
-            _refuse(f"aliases expand to more than {MAX_ALIASED_CHARACTERS:,} characters", event)
+        if self._aliased > self._max_aliased:
+            _refuse(f"aliases expand to more than {self._max_aliased:,} characters", event)
         return value
 
 
 def _scalar(text: str) -> JsonValue:
-    """An unquoted value is a number only if that number is written back the same way."""
+    """An unquoted value is a number only if it is a plain decimal one."""
     if _NUMBER.fullmatch(text):
-        number = float(text) if "." in text else int(text)
-        return number if str(number) == text else text
+        return read_float(text) if "." in text else int(text)
     return _WORDS.get(text, text)
 
 

@@ -17,10 +17,10 @@ class _Rule:
     pattern: str
 
 
-# The root, a system folder, the home folder, the current or parent folder, or all that is in one.
+# A system or home folder or one just below it, the root, the current folder, or all that is in one.
 _VITAL = (
-    r"(?:/(?:bin|boot|dev|etc|home|lib|opt|root|srv|usr|var|Users)?|~|\$HOME|\$\{HOME\}|\.\.?|\*)"
-    r"[\"']?/?\*?"
+    r"(?:(?:/(?:bin|boot|dev|etc|home|lib|opt|root|srv|usr|var|Users)|~|\$HOME|\$\{HOME\})"
+    r"(?:/\w+)?|/|\.\.?|\*)[\"']?/?\*?"
 )
 _WORD_END = r"(?=[\s\"'`;&|)]|$)"
 _RM = r"\brm\s+(?:-[\w-]+\s+){0,4}?(?:-[a-zA-Z]{0,6}[rR][a-zA-Z]{0,6}|--recursive)\s"
@@ -32,7 +32,7 @@ _RULES = (
         "critical",
         "Deletes a system, home or whole working folder.",
         ("rm", "find", "remove-item"),
-        rf"{_RM}(?:[^\s;&|#`]{{1,200}}[ \t]+){{0,8}}?[ \t]*[\"']?{_VITAL}{_WORD_END}"
+        rf"{_RM}[ \t]*+(?:[^\s;&|#`]{{1,200}}+[ \t]++){{0,8}}?[\"']?{_VITAL}{_WORD_END}"
         rf"|\brmtree\(\s*(?:[\w.]+\()?(?:[\"']{_VITAL}[\"']|Path\.home\(\)\s*[,)])"
         rf"|[\"']rm[\"'],\s*[\"']-\w*[rR]\w*[\"'],\s*[\"']{_VITAL}[\"']"
         r"|\bfind\s+(?:/|~/?|\$HOME/?)\s.{0,200}-delete\b"

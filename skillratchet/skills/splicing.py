@@ -44,14 +44,16 @@ def insert(text: str, position: int, content: str, *, paragraph: bool) -> str:
     head, tail = text[:position], text[position:]
     if not head:
         return content + ("\n\n" + tail if tail else "\n")
-    joins_list = _ITEM.match(content) and _ITEM.match(head, head.rfind("\n") + 1)
-    return head + ("\n\n" if paragraph and not joins_list else "\n") + content + tail
+    gap = "\n\n" if paragraph and not _continues_list(head, content) else "\n"
+    return head + gap + content + tail
 
 
 def remove(text: str, span: Span) -> str:
     """Cut the span. Whole lines go with their bullet and with the gap that set them apart."""
     if not (lines := _whole_lines(text, span)):
         head, tail = text[: span[0]], text[span[1] :]
+        if head[-1:] in "\n":
+            return head + tail.removeprefix(" ")
         return head.removesuffix(" ") + tail if tail[:1] in " \n" else head + tail
     before, after = text[: lines[0]], text[lines[1] :]
     head, tail = before.rstrip("\n"), after.lstrip("\n")
@@ -59,7 +61,13 @@ def remove(text: str, span: Span) -> str:
         return tail
     if not tail.strip() or tail.startswith("<!--"):
         return head + after
+    if not _ITEM.match(text, lines[0]) and _continues_list(head, tail):
+        return f"{head}\n{tail}"
     return head + max(before[len(head) :], after[: -len(tail)]) + tail
+
+
+def _continues_list(above: str, below: str) -> bool:
+    return bool(_ITEM.match(above, above.rfind("\n") + 1) and _ITEM.match(below))
 
 
 def _matches(pattern: str, text: str) -> list[Span]:

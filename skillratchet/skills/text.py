@@ -14,7 +14,7 @@ CJK = "\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef"
 _CJK_RUN = re.compile(f"[{CJK}]+")
 # What editors and Excel write. On short files, a wider choice gives more wrong guesses.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "cp932", "gb18030"),
 )
 
@@ -24,12 +24,11 @@ def decode(name: str, data: bytes) -> tuple[str, str]:
     guess = chardet.detect(
         data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS, no_match_encoding=None
     )
-    if not (encoding := guess["encoding"]):
-        raise BadInputError(f"{name} is not text in a known encoding. Save it as UTF-8.")
+    encoding = guess["encoding"] or "utf-8-sig"  # it names none for text full of colour codes
     try:
         return io.TextIOWrapper(io.BytesIO(data), encoding).read(), encoding
     except UnicodeError as error:
-        raise BadInputError(f"{name} is not valid {encoding}. Save it as UTF-8.") from error
+        raise BadInputError(f"{name} is not text in a known encoding. Save it as UTF-8.") from error
 
 
 def estimate_tokens(text: str) -> int:
