@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from skillratchet.cli.terminal import printable
 from skillratchet.errors import BadInputError
 
 if TYPE_CHECKING:
@@ -97,5 +98,4 @@ def _summary(dataset: "Dataset") -> list[str]:
 
 def _brief(text: str, width: int = 100) -> str:
     """One short line, with nothing in it that a terminal would obey."""
-    line = "".join(letter if letter.isprintable() else " " for letter in text[:width])
-    return line + "…" * (len(text) > width)
+    return printable(text[:width]).replace("\n", " ") + "…" * (len(text) > width)

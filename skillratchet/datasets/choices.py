@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from skillratchet.datasets.drafts import Draft
+from skillratchet.datasets.drafts import LETTERED, Draft
 from skillratchet.datasets.task import fold
 from skillratchet.errors import BadInputError
 
 
 def settle_choices(drafts: Sequence[Draft], warnings: list[str]) -> None:
-    """Leave answers that are letters or choices. Turn positions into letters. Refuse the rest."""
+    """Leave answers that are letters or choices. Turn positions into choices. Refuse the rest."""
     drafts = [draft for draft in drafts if draft.choices and draft.answers]
+    for draft in drafts:
+        draft.answers = tuple(_unlettered(answer, draft.choices) for answer in draft.answers)
     stray = next((draft for draft in drafts if not _names_a_choice(draft)), None)
     if stray is None:
         return
@@ -22,15 +24,19 @@ def settle_choices(drafts: Sequence[Draft], warnings: list[str]) -> None:
             "Give the choice's letter or its text."
         )
     for draft in drafts:
-        draft.answers = tuple(ascii_uppercase[int(answer) - bases[0]] for answer in draft.answers)
+        draft.answers = tuple(draft.choices[int(answer) - bases[0]] for answer in draft.answers)
     warnings.append(f"Answers were read as positions among the choices, counted from {bases[0]}.")
+
+
+def _unlettered(answer: str, choices: Sequence[str]) -> str:
+    match = LETTERED.fullmatch(answer)
+    return match[2] if match and match[2] in choices and answer not in choices else answer
 
 
 def _names_a_choice(draft: Draft) -> bool:
     answer = fold(draft.answers[0])
     return any(
-        answer.strip("().") == letter.lower()
-        or answer in (fold(choice), fold(f"{letter}. {choice}"), fold(f"{letter}) {choice}"))
+        answer.strip("().") == letter.lower() or answer == fold(choice)
         for letter, choice in zip(ascii_uppercase, draft.choices, strict=False)
     )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from string import ascii_lowercase
 
+from skillratchet.datasets.task import fold
 from skillratchet.errors import BadInputError
 
 # For each field, the usual names, best first.
@@ -32,7 +33,7 @@ _TOPIC_NAMES = ("intent", "category", "class")
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A column's name without its case, spacing and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
+    return re.sub(r"[\W_]+", "", fold(name)) or name.strip()
 
 
 class Columns:

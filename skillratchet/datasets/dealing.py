@@ -11,7 +11,8 @@ CAPS: dict[Split, int] = {"val": 500, "test": 1_000}
 
 _GOLDEN_RATIO = 0.6180339887498949
 _OVERALL_WEIGHT = 0.5
-_CHANCE = 0.6
+# How many tasks ahead of its share luck can put a split. A large stratum can afford more.
+_FIRST_LEEWAY, _LEEWAY_GROWTH, _MAX_LEEWAY = 0.6, 0.04, 4.0
 
 
 def deal(strata: Mapping[str, str], shares: Mapping[Split, float]) -> dict[str, Split]:
@@ -26,14 +27,17 @@ def deal(strata: Mapping[str, str], shares: Mapping[Split, float]) -> dict[str, 
     parts = [share / sum(shares.values()) for share in shares.values()]
     overall = [0.0] * len(splits)
     behind: defaultdict[str, list[float]] = defaultdict(lambda: [0.0] * len(splits))
+    seen: Counter[str] = Counter()
     dealt = {}
     for key, stratum in strata.items():
         own, luck = behind[stratum], bytes.fromhex(key[:8])
+        leeway = min(_FIRST_LEEWAY + _LEEWAY_GROWTH * seen[stratum], _MAX_LEEWAY)
+        seen[stratum] += 1
         best, best_claim = 0, float("-inf")
         for index, part in enumerate(parts):
             own[index] += part
             overall[index] += part
-            claim = own[index] + _OVERALL_WEIGHT * overall[index] + _CHANCE * luck[index] / 256
+            claim = own[index] + _OVERALL_WEIGHT * overall[index] + leeway * luck[index] / 256
             if claim > best_claim:
                 best, best_claim = index, claim
         own[best] -= 1

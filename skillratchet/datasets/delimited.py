@@ -20,12 +20,12 @@ csv.field_size_limit(DATASET_LIMITS.megabytes * MB)
 def read_delimited(source: str, text: str, columns: Columns) -> Table:
     separator = _separator(text, columns)
     try:
-        return table_from_grid(source, _grid(source, text, separator, csv.QUOTE_MINIMAL), columns)
+        return table_from_grid(source, _grid(source, text, separator, quoted=True), columns)
     except _QuoteError:
         if separator != "\t":
             raise
         # Many programs write TSV with no quoting, where a quote mark is just text.
-        return table_from_grid(source, _grid(source, text, separator, csv.QUOTE_NONE), columns)
+        return table_from_grid(source, _grid(source, text, separator, quoted=False), columns)
 
 
 class _QuoteError(BadInputError):
@@ -50,11 +50,11 @@ def _separator(text: str, columns: Columns) -> str:
     return best
 
 
-def _grid(source: str, text: str, separator: str, quoting: int) -> Iterator[list[str]]:
+def _grid(source: str, text: str, separator: str, *, quoted: bool) -> Iterator[list[str]]:
     reader = csv.reader(
         io.StringIO(text),
         delimiter=separator,
-        quoting=csv.QUOTE_NONE if quoting == csv.QUOTE_NONE else csv.QUOTE_MINIMAL,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
         strict=True,
     )

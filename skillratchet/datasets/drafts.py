@@ -12,8 +12,9 @@ from skillratchet.datasets.columns import choice_columns, plain
 from skillratchet.datasets.table import Row, Table
 from skillratchet.datasets.task import key_of, prompt_of
 from skillratchet.errors import BadInputError
-from skillratchet.skills.plain_yaml import YamlError, parse_yaml
+from skillratchet.skills.plain_yaml import WrittenFloat, YamlError, parse_yaml
 
+LETTERED = re.compile(r"\(?([A-Z])[.):]\s+(.+)", re.DOTALL)
 # Neither can be stored in PostgreSQL or sent to a model.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
@@ -92,7 +93,7 @@ class _RowReader:
             raise BadInputError(
                 "there must be 2 to 26 choices, none empty: a list, or one a line, or split by |."
             )
-        return tuple(choices)
+        return _without_letters(choices)
 
     def _metadata(self, row: Row) -> Row:
         return {
@@ -105,6 +106,8 @@ class _RowReader:
 def _text(cell: JsonValue) -> str:
     if cell is None:
         return ""
+    if isinstance(cell, WrittenFloat):
+        return cell.text
     text = cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
     if not text.isprintable():
         if bad := _NOT_TEXT.search(text):
@@ -113,6 +116,14 @@ def _text(cell: JsonValue) -> str:
         if "\n" in text:
             return text  # the first line of a block of code keeps its indent
     return text.strip()
+
+
+def _without_letters(choices: list[str]) -> tuple[str, ...]:
+    """The prompt letters the choices, so letters that the file gave them would show twice."""
+    found = [LETTERED.fullmatch(choice) for choice in choices]
+    if all(match and match[1] == ascii_uppercase[at] for at, match in enumerate(found)):
+        return tuple(match[2] for match in found if match)
+    return tuple(choices)
 
 
 def _passages(cell: JsonValue) -> str:
@@ -142,9 +153,9 @@ def _values(cell: Row) -> JsonValue:
 
 def _parsed(text: str) -> JsonValue:
     """YAML reads a list as JSON writes it, and as Python prints it."""
-    if not text.startswith(("[", "{")):
+    if not text.startswith(("[", '{"', "{'")):
         return text
     try:
-        return parse_yaml(_text(text))[0]
+        return parse_yaml(_text(text), max_aliased=0)[0]
     except YamlError:
         return text

@@ -1,5 +1,6 @@
 """From a file's bytes to tables, whichever format it is in."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
@@ -49,7 +50,7 @@ class Reader:
 
     def _from_text(self, name: str, data: bytes) -> list[Table]:
         text, encoding = decode(name, data)
-        if not encoding.lower().startswith("utf"):
+        if not text.isascii() and not encoding.lower().startswith("utf"):
             self._warnings.append(
                 f"{name} was read as {encoding}. If its letters look wrong, save it as UTF-8."
             )
@@ -62,7 +63,12 @@ class Reader:
 
     def _from_folder(self, name: str, files: Mapping[str, PackedFile]) -> list[Table]:
         """The files whose name or folder gives a split, or else all the data files."""
-        splits = {path: _split_in(path, files) for path in sorted(files) if is_data_file(path)}
+        wrapper = posixpath.commonpath([posixpath.dirname(path) for path in files] or [""])
+        splits = {
+            path: _split_in(PurePosixPath(path).relative_to(wrapper))
+            for path in sorted(files)
+            if path.lower().endswith(_SUFFIXES)
+        }
         if not splits:
             raise BadInputError(f"{name} holds no file ending in {', '.join(_SUFFIXES)}.")
         chosen = {path: split for path, split in splits.items() if split} or splits
@@ -78,14 +84,8 @@ class Reader:
         return tables
 
 
-def is_data_file(path: str) -> bool:
-    return path.lower().endswith(_SUFFIXES)
-
-
-def _split_in(path: str, files: Mapping[str, PackedFile]) -> str:
+def _split_in(file: PurePosixPath) -> str:
     """The split named by the file's folder, or else by a word of the file's own name."""
-    file = PurePosixPath(path)
-    folder = f"{file.parent}/"
-    if names_a_split(file.parent.name) and not all(other.startswith(folder) for other in files):
+    if names_a_split(file.parent.name):
         return file.parent.name
     return next(filter(names_a_split, reversed(re.split(r"[\W_]+", file.stem))), "")

@@ -11,12 +11,12 @@ from skillratchet.datasets.columns import Columns, plain
 from skillratchet.datasets.splits import names_a_split
 from skillratchet.datasets.table import MAX_TASKS, Row, Table, check_column_count, check_task_count
 from skillratchet.errors import BadInputError
-from skillratchet.skills.plain_yaml import MAX_DEPTH, YamlError, parse_yaml
+from skillratchet.skills.plain_yaml import MAX_DEPTH, YamlError, parse_yaml, read_float
 
 _WRAPPERS = ("tasks", "data", "items", "examples", "rows", "records")
 _VALUE_START = re.compile(r"\S")
 # NaN is how pandas writes an empty cell. Raw line breaks in strings are harmless.
-_DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+_DECODER = json.JSONDecoder(parse_float=read_float, parse_constant=lambda _: None, strict=False)
 
 
 def read_json(source: str, text: str, columns: Columns) -> list[Table]:
@@ -29,7 +29,7 @@ def read_json(source: str, text: str, columns: Columns) -> list[Table]:
 
 def read_yaml(source: str, text: str, columns: Columns) -> list[Table]:
     try:
-        documents = [document for document in parse_yaml(text) if document is not None]
+        documents: list[JsonValue] = [d for d in parse_yaml(text) if d is not None]
     except YamlError as error:
         raise BadInputError(f"{source}, line {error.line}: bad YAML: {error.problem}.") from error
     return _tables(source, documents[0] if len(documents) == 1 else documents, columns)
@@ -46,12 +46,19 @@ def _json_values(source: str, text: str) -> Iterator[tuple[int, JsonValue]]:
             where = f"line {error.lineno}, column {error.colno}"
             if 1 < line < error.lineno:
                 where += f", in the value that starts on line {line}"
-            raise BadInputError(f"{source}, {where}: bad JSON: {error.msg}.") from error
+            raise BadInputError(f"{source}, {where}: bad JSON: {_cause(error)}.") from error
         except RecursionError as error:
             raise _too_deep(f"{source}, line {line}") from error
         except ValueError as error:
             raise BadInputError(f"{source}, line {line}: a number is too long.") from error
         yield line, value
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    found = error.doc[error.pos : error.pos + 20].partition("\n")[0]
+    if found.startswith(("]", "}")) and error.doc[: error.pos].rstrip().endswith(","):
+        return f"remove the comma before {found[0]}"
+    return f"{error.msg}, but found {found!r}" if found else error.msg
 
 
 def _tables(source: str, value: JsonValue, columns: Columns) -> list[Table]:

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol
 
 from skillratchet.datasets.columns import plain
 from skillratchet.datasets.dealing import SHARES, deal
+from skillratchet.datasets.drafts import Draft
 from skillratchet.datasets.task import Split, fold
 from skillratchet.errors import BadInputError
 
@@ -22,19 +22,12 @@ _MOST_SEEN_FIRST: tuple[Split, ...] = ("train", "val", "regression", "test")
 _CARVED: dict[Split, float] = {"train": 0.6, "val": 0.2, "test": 0.3}
 
 
-class Splittable(Protocol):
-    where: str
-    key: str
-    split: str
-    answers: tuple[str, ...]
-
-
 def names_a_split(name: str) -> bool:
     return plain(name) in _NAMES
 
 
 def assign_splits(
-    drafts: Sequence[Splittable], known_splits: KnownSplits | None, warnings: list[str]
+    drafts: Sequence[Draft], known_splits: KnownSplits | None, warnings: list[str]
 ) -> dict[str, Split]:
     """The split of each task key."""
     strata: dict[str, str] = {}
@@ -45,13 +38,12 @@ def assign_splits(
     unstated = {key: stratum for key, stratum in strata.items() if key not in splits}
     if splits and unstated:
         warnings.append(f"Tasks with an empty split were given one: {len(unstated):,}.")
-    splits |= {key: known.get(key, split) for key, split in deal(unstated, SHARES).items()}
-    if not unstated:
+    if len(splits) > len(unstated):  # otherwise the file only pins a few tasks
         splits |= _carved(strata, splits, known, warnings)
-    return splits
+    return splits | {key: known.get(key, split) for key, split in deal(unstated, SHARES).items()}
 
 
-def _stated(drafts: Sequence[Splittable], warnings: list[str]) -> dict[str, Split]:
+def _stated(drafts: Sequence[Draft], warnings: list[str]) -> dict[str, Split]:
     names = _names_in_use({plain(draft.split) for draft in drafts})
     copies: defaultdict[str, list[tuple[Split, str]]] = defaultdict(list)
     for draft in drafts:
@@ -91,7 +83,7 @@ def _carved(
     if not missing or "train" in missing:
         return {}
     shares = {split: share for split, share in _CARVED.items() if split in ("train", *missing)}
-    train = {key: stratum for key, stratum in strata.items() if splits[key] == "train"}
+    train = {key: stratum for key, stratum in strata.items() if splits.get(key) == "train"}
     names = " or ".join(missing)
     warnings.append(f"The file has no {names} split, so part of train was set aside for it.")
     dealt = deal(train, shares)

@@ -46,7 +46,7 @@ def table_from_grid(source: str, grid: Iterable[Sequence[str]], columns: Columns
     if not top:
         return Table(source, "row", [], [])
     at = max(range(len(top)), key=lambda index: _header_rank(top[index][1], columns))
-    check_column_count(source, len("\0".join(top[at][1]).rstrip("\0").split("\0")))
+    check_column_count(source, sum(map(bool, top[at][1])))
     header = _distinct(source, [cell.strip() for cell in top[at][1]])
     rows = list(islice(_rows(source, header, chain(top[at + 1 :], filled)), MAX_TASKS + 1))
     check_task_count(len(rows))

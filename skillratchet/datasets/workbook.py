@@ -4,20 +4,23 @@ import datetime
 import io
 import re
 import zipfile
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from skillratchet.datasets.columns import Columns
 from skillratchet.datasets.splits import names_a_split
-from skillratchet.datasets.table import Table, table_from_grid
+from skillratchet.datasets.table import DATASET_LIMITS, Table, table_from_grid
 from skillratchet.errors import BadInputError
 from skillratchet.skills.packing import PackedFile, write_zip
 
-MAX_CELLS = 20_000_000
+MAX_CELLS = 10_000_000
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^<>/]*>""")
+_STRING_END = re.compile(rb"</(?:\w+:)?si>")
+_STRING_USE = re.compile(rb"""\st=["']s["'][^<>]{0,200}>\s*<(?:\w+:)?v>(\d{1,10})""")
 
 
 def is_workbook(parts: Mapping[str, PackedFile]) -> bool:
@@ -42,8 +45,7 @@ def read_workbook(
 
 
 def _sheets(source: str, parts: Mapping[str, PackedFile], columns: Columns) -> dict[str, Table]:
-    for part in parts.values():
-        _check_extent(source, part.content)
+    _check_size(source, (part.content for part in parts.values()))
     # Zipped anew, so that the parser sees only the bytes that passed the limits.
     checked = io.BytesIO(write_zip(parts, zipfile.ZIP_STORED))
     tables = {}
@@ -51,7 +53,8 @@ def _sheets(source: str, parts: Mapping[str, PackedFile], columns: Columns) -> d
         book = CalamineWorkbook.from_filelike(checked)
         for sheet in book.sheets_metadata:
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet:
-                rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                rows = cells.to_python(skip_empty_area=False)
                 grid = ([_cell_text(cell) for cell in row] for row in rows)
                 tables[sheet.name] = table_from_grid(f"{source}, sheet {sheet.name}", grid, columns)
     except CalamineError as error:
@@ -59,17 +62,28 @@ def _sheets(source: str, parts: Mapping[str, PackedFile], columns: Columns) -> d
     return {name: table for name, table in tables.items() if table.header}
 
 
-def _check_extent(source: str, xml: bytes) -> None:
-    """The parser fills a sheet's whole rectangle, so one far-off cell would exhaust memory."""
-    if cells := _FILLED_CELL.findall(xml):
-        column = max({letters for letters, _ in cells}, key=lambda letters: (len(letters), letters))
-        width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(column)))
-        height = max(int(number) for _, number in cells)
-        if width * height > MAX_CELLS:
-            raise BadInputError(
-                f"{source} has a sheet that reaches column {column.decode()} and row {height}, "
-                f"which is over the limit of {MAX_CELLS:,} cells. Clear the stray cells."
-            )
+def _check_size(source: str, parts: Iterable[bytes]) -> None:
+    """A small file can exhaust memory, since the parser fills each sheet's whole rectangle and
+    copies a shared string into every cell that uses it."""
+    area = 0
+    lengths: list[int] = []
+    uses: Counter[int] = Counter()
+    for xml in parts:
+        lengths += map(len, _STRING_END.split(xml)[:-1])
+        uses.update(map(int, _STRING_USE.findall(xml)))
+        if cells := _FILLED_CELL.findall(xml):
+            column = max({letters for letters, _ in cells}, key=_column_number)
+            height = max(int(number) for _, number in cells)
+            if (area := area + _column_number(column) * height) > MAX_CELLS:
+                raise BadInputError(
+                    f"{source} is over the limit of {MAX_CELLS:,} cells: a sheet reaches column "
+                    f"{column.decode()} and row {height}. Clear the stray cells."
+                )
+    DATASET_LIMITS.check(sum(length * uses[index] for index, length in enumerate(lengths)))
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
 def _cell_text(cell: object) -> str:
