@@ -1,0 +1,1 @@
+"""Two made-up models and a task family whose true score is known for every skill."""
