@@ -80,7 +80,7 @@ class Child:
             raise CandidateError("rule", "it wrote to the evaluator's channel") from None
         self._remaining -= time.monotonic() - start
         if "failure" in reply:
-            failure = reply["failure"] if reply["failure"] in get_args(Failure) else "rule"
+            failure: Any = reply["failure"] if reply["failure"] in get_args(Failure) else "rule"
             raise CandidateError(failure, shorten(str(reply.get("reason"))))
         return reply
 

@@ -17,7 +17,7 @@ def error(output: torch.Tensor, answer: torch.Tensor, precision: Precision) -> f
     """
     if not (answer.is_floating_point() or answer.is_complex()):
         return 0.0 if torch.equal(output, answer) else math.inf
-    outputs, answers = (tensor.reshape(-1).split(_CHUNK) for tensor in (output, answer))
+    outputs, answers = (torch.split(tensor.reshape(-1), _CHUNK) for tensor in (output, answer))
     wide = torch.promote_types(answer.dtype, torch.float32)
     norm = math.hypot(*(_norm(part.to(wide)) for part in answers))
     typical = max(norm / math.sqrt(answer.numel()), torch.finfo(answer.dtype).tiny)

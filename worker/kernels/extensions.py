@@ -94,7 +94,7 @@ def _check_with_nvcc(call: Call, arch: str) -> Any:
     Path("cuda.cu").write_text("\n".join(lines + ([sources] if type(sources) is str else sources)))
     torch_headers = Path(torch.__file__).parent / "include"
     includes = [torch_headers, torch_headers / "torch/csrc/api/include"]
-    includes += [sysconfig.get_path("include"), *(call["extra_include_paths"] or [])]
+    includes += [Path(sysconfig.get_path("include")), *(call["extra_include_paths"] or [])]
     target = arch.replace(".", "")
     command = ["nvcc", "-cubin", "cuda.cu", f"-arch=sm_{target}", "-std=c++20"]
     command += ["--expt-relaxed-constexpr", "-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE"]

@@ -5,7 +5,6 @@ import itertools
 import os
 import secrets
 import time
-from collections import Counter
 from collections.abc import Iterator
 
 import torch
@@ -124,7 +123,7 @@ class Match:
 
     def _is_delegated(self) -> bool:
         with self._reference_at_work():
-            needed = Counter(self._reference.ask("trace")["operators"])
+            needed = self._reference.ask("trace")["operators"]
         used = self._candidate.ask("trace").get("operators")
         counts = [used.get(name) if isinstance(used, dict) else 0 for name in needed]
         return all(type(n) is int and n >= m for n, m in zip(counts, needed.values(), strict=True))

@@ -23,6 +23,7 @@ class Runner:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._tick = torch.zeros(1, device=job.device)
+        self._inputs: list[Any] = []
 
     def load_reference(self, seed: int, compile_cache: str) -> Message:
         self._problem = models.Problem(self._job, self._job.device)
@@ -68,7 +69,7 @@ class Runner:
         return {"seconds": seconds, "output": self._export(output)}
 
     def trace(self) -> Message:
-        with _Operators() as operators:  # type: ignore[no-untyped-call]
+        with _Operators() as operators:
             self._eager(*self._inputs)
         memory.synchronize(self._tick)
         return {"operators": operators.counts}
@@ -82,7 +83,7 @@ class Runner:
         if type(output) is not torch.Tensor or output.device != self._tick.device:
             kind = f"{type(output).__name__} on {getattr(output, 'device', 'no device')}"
             raise CandidateError("wrong", f"forward must return one plain tensor, not a {kind}")
-        order = sorted(range(output.dim()), key=lambda axis: -output.stride(axis))
+        order = sorted(range(output.dim()), key=lambda axis: -output.stride()[axis])
         dense = output.permute(order).contiguous()  # no copy for channels-last or a transpose
         memory.synchronize(dense)
         self._output = [dense]

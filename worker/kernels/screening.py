@@ -58,6 +58,8 @@ class Screener:
         timed = self._find_telling_inputs()
         checked = [PLAIN, *filter(self._is_stable, _HIDDEN)]
         warnings = [] if timed == PLAIN else [f"as drawn, the inputs test little; timed on {timed}"]
+        if not any(variation.signed for variation in (timed, *checked)):
+            warnings.append("negative inputs are not checked: the reference is unstable on them")
         if self._forgets(timed):
             warnings.append("the answer ignores the first quarter of the first input")
         return Screening(timed=timed, checked=checked, warnings=warnings)

@@ -2,7 +2,6 @@
 
 import ctypes
 
-import torch
 from torch import nn
 from torch.utils.cpp_extension import load_inline
 

@@ -2,7 +2,6 @@
 
 from itertools import pairwise
 
-import torch
 import triton
 import triton.language as tl
 from torch import nn
