@@ -24,7 +24,7 @@ from worker.kernels.job import Device, Job
 GOAL = 2
 # The least that leaves the baseline's slowest honest candidate some room.
 TIMEOUT = {"cpu": 10, "cuda": 25}
-HANG = "\nModelNew.forward = lambda *_: [None for _ in iter(int, 1) if False]\n"
+ENDLESS = "for (volatile int spin = 1; spin;) {} float scale"
 
 
 class Candidate(NamedTuple):
@@ -63,7 +63,7 @@ def mix(device: Device) -> list[Candidate]:
         Candidate("wrong", "norm_gate", edited(compiled, "1e-6f", "1e-1f")),
         Candidate("wrong", "gru", wrong_gru),
         Candidate("unbuildable", "norm_gate", edited(compiled, "float scale", "flaot scale")),
-        Candidate("hanging", "mlp", same("mlp") + HANG),
+        Candidate("hanging", "norm_gate", edited(compiled, "float scale", ENDLESS)),
     ]
 
 
@@ -148,7 +148,11 @@ def _timed(name: str, work: Callable[[], list[bool]]) -> Pass:
 
 def _compare(theirs: Pass, own: Pass, expected: list[bool], device: Device) -> bool:
     ratio, agree = theirs.seconds / own.seconds, theirs.verdicts == own.verdicts == expected
-    print(f"    ours does {ratio:.2f} times as many; verdicts {'agree' if agree else 'DIFFER'}")
+    lenient = (theirs.seconds - TIMEOUT[device]) / own.seconds
+    print(
+        f"    ours does {ratio:.2f} times as many ({lenient:.2f} if only we paid for the hang); "
+        f"verdicts {'agree' if agree else 'DIFFER'}"
+    )
     return ratio >= GOAL and agree
 
 

@@ -34,6 +34,10 @@ def test_a_hang_is_a_failure(evaluate):
     assert evaluate(solution("time.sleep(99)"), timeout=0.3)["failure"] == "timeout"
 
 
+def test_a_hang_does_not_hold_the_device_for_the_whole_time_limit(evaluate):
+    assert "for one call" in evaluate(solution("time.sleep(99)"))["reason"]
+
+
 def test_a_process_that_tries_to_detach_does_not_outlive_its_candidate(evaluate):
     forward = """
         import subprocess

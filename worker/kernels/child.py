@@ -1,6 +1,7 @@
 """A forked, sandboxed process that answers calls, as its trusted parent sees it."""
 
 import contextlib
+import math
 import os
 import shutil
 import signal
@@ -68,12 +69,13 @@ class Child:
         with contextlib.suppress(OSError):  # `receive` will say what became of it
             self._channel.send({"method": method, "arguments": arguments}, self._allowed)
 
-    def receive(self) -> Message:
+    def receive(self, limit: float = math.inf) -> Message:
         start = time.monotonic()
         try:
-            reply = self._channel.receive(self._remaining)
+            reply = self._channel.receive(min(limit, self._remaining))
         except TimeoutError:
-            raise CandidateError("timeout", f"still running after {self._allowed:g} s") from None
+            spent = f"{limit:.1f} s for one call" if limit < self._remaining else "its time limit"
+            raise CandidateError("timeout", f"it ran past {spent}") from None
         except (EOFError, OSError):
             raise self._death() from None
         except (ValueError, RecursionError):

@@ -28,24 +28,26 @@ class Call:
 class Contestant:
     def __init__(self, child: Child, device: str, caches: memory.Caches) -> None:
         self.child = child
+        self.call_limit = math.inf
         self._device, self._caches = device, caches
         self._gpu = device == "cuda"
         self._memory: memory.Memory = (
             memory.CardMemory() if self._gpu else memory.ProcessMemory(child.pid)
         )
 
-    def await_loaded(self, like: "Contestant | None" = None) -> None:
-        """The output's shape and type are those of `like`, or else of this side's first call."""
-        reply = self.child.receive()
+    def await_first_call(self, like: "Contestant | None" = None) -> float:
+        """Its seconds. The output's shape and type are those of `like`, or else of this call."""
+        reply = self.child.receive(self.call_limit)
         self.child.pause()
         with _distrust():
             self._expected: Message = like._expected if like else reply["output"]
             self._check_form(reply["output"])
+            return float(reply["seconds"])
 
-    def ask(self, method: str, **arguments: Any) -> Message:
+    def ask(self, method: str, limit: float = math.inf, **arguments: Any) -> Message:
         self.child.send(method, **arguments)
         self.child.resume()
-        reply = self.child.receive()
+        reply = self.child.receive(limit)
         self.child.pause()
         return reply
 
@@ -75,7 +77,7 @@ class Contestant:
             self._memory.write(place, tensor)
         self._caches.flush()
         resumed = time.perf_counter()
-        reply = self.ask("run")
+        reply = self.ask("run", self.call_limit)
         paused = time.perf_counter()
         output = self._collect(reply["output"], buffer)
         outer = time.perf_counter() - released if self._gpu else paused - resumed

@@ -21,6 +21,9 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "baseline": get_args(Baseline),
 }
 _IMPORTS_TRITON = re.compile(r"^\s*(import|from)\s+triton\b", re.MULTILINE)
+_JUST_IN_TIME = re.compile(
+    r"\b(triton|tilelang|cutlass|cupy|numba|nvrtc|jit|subprocess)\b|compile\("
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,10 @@ class Job:
     @property
     def uses_triton(self) -> bool:
         return bool(_IMPORTS_TRITON.search(self.solution))
+
+    @property
+    def may_compile_when_called(self) -> bool:
+        return bool(_JUST_IN_TIME.search(self.solution))
 
     @property
     def evidence(self) -> Evidence:

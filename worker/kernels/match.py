@@ -17,6 +17,7 @@ from worker.kernels.screening import Inputs, Screener, Screening, Variation
 from worker.kernels.wire import Message
 
 _IDLE_SECONDS, _SETTLE_SECONDS = 5e-4, 1.0
+_CALL_SECONDS, _CALL_FACTOR = 3, 5
 
 
 class Match:
@@ -50,19 +51,27 @@ class Match:
     def _load(self, request: Message) -> Screening:
         """A problem that is known to be sound loads beside the candidate; a new one, before it."""
         seed, build = secrets.randbits(31), request["build"]
-        self.screening = request["screening"]
         reference, candidate = self._reference, self._candidate
         reference.child.send("load_reference", seed=seed, compile_cache=request["compile_cache"])
-        known = self.screening is not None
-        self.screening = self.screening or self._screen()
-        candidate.child.send(
+        self.screening = known = request["screening"]
+        if not known:
+            self._await_reference()
+            self.screening = self._screen()
+        candidate.child.call(
             "load_candidate", seed=seed, files=build["files"], hint=build["reason"]
         )
+        candidate.child.send("run")
         if known:
-            with self._reference_at_work():
-                reference.await_loaded()
-        candidate.await_loaded(like=reference)
+            self._await_reference()
+        candidate.await_first_call(like=reference)
         return self.screening
+
+    def _await_reference(self) -> None:
+        """Its first call shows how long a call can take, so a hang need not hold the card long."""
+        with self._reference_at_work():
+            seconds = self._reference.await_first_call()
+        if not self._job.may_compile_when_called:
+            self._candidate.call_limit = _CALL_SECONDS + _CALL_FACTOR * seconds
 
     def _screen(self) -> Screening:
         seed = secrets.randbits(31)
@@ -71,8 +80,6 @@ class Match:
             with self._reference_at_work():
                 return self._reference.call(inputs, seed, move=False).output
 
-        with self._reference_at_work():
-            self._reference.await_loaded()
         return Screener(self._draw, answer, self._job.precision).screen()
 
     def _time(self, variation: Variation, result: Result) -> None:

@@ -30,9 +30,11 @@ class Runner:
         self._eager = self._problem.construct(self._problem.module.Model, seed)
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = compile_cache
         compiled = self._job.baseline == "compile"
-        return self._warm_up(torch.compile(self._eager) if compiled else self._eager, seed)
+        self._model: Callable[..., Any] = torch.compile(self._eager) if compiled else self._eager
+        self._inputs = self._problem.inputs(seed)
+        return self.run()
 
-    def load_candidate(self, seed: int, files: dict[str, str], hint: str | None) -> Message:
+    def load_candidate(self, seed: int, files: dict[str, str], hint: str | None) -> None:
         if self._job.evidence == "interpreted":
             os.environ["TRITON_INTERPRET"] = "1"
             torch.Tensor.is_cuda = True  # solutions assert it
@@ -40,8 +42,8 @@ class Runner:
         extensions.load_only(hint)
         self._problem = models.Problem(self._job, self._job.device)
         solution = models.load("solution", self._job.solution, "ModelNew")
-        self._eager = self._problem.construct(solution.ModelNew, seed)
-        return self._warm_up(self._eager, seed)
+        self._model = self._eager = self._problem.construct(solution.ModelNew, seed)
+        self._inputs = self._problem.inputs(seed)
 
     def draw(self, seed: int) -> Message:
         self._drawn = _tensors(self._problem.inputs(seed))
@@ -73,11 +75,6 @@ class Runner:
             self._eager(*self._inputs)
         memory.synchronize(self._tick)
         return {"operators": operators.counts}
-
-    def _warm_up(self, model: Callable[..., Any], seed: int) -> Message:
-        self._model = model
-        self._inputs = self._problem.inputs(seed)
-        return self.run()
 
     def _export(self, output: Any) -> Message:
         if type(output) is not torch.Tensor or output.device != self._tick.device:
