@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr
+from pydantic import Field, HttpUrl, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -15,6 +15,8 @@ class Config(BaseSettings):
     broker_url: str | None = None
     secret_key: SecretStr | None = None
     lease_seconds: float = Field(15, gt=0)
+    public_url: HttpUrl | None = None  # where people reach the service, if through a proxy
+    allowed_hosts: str = ""  # more names that it answers to, separated by commas
 
     def file(self, name: str) -> Path:
         """A path in the data folder, which is created for its owner alone."""
@@ -29,3 +31,7 @@ class Config(BaseSettings):
     @property
     def broker(self) -> str:
         return self.broker_url or f"sqla+sqlite:///{self.file('broker.db')}"
+
+    def link(self, own_address: str, path: str) -> str:
+        """An address to hand to a person."""
+        return str(self.public_url or own_address).rstrip("/") + path

@@ -8,7 +8,7 @@ from app.api.replies import Listing, ZipResponse, listing, zipped
 from app.dependencies import CallerDep, ScopeDep, WindowDep
 from app.run_view import RunView
 from skillratchet import submission
-from skillratchet.archive import runs, skills
+from skillratchet.archive import history, runs, skills
 from skillratchet.records import StepRecord
 from skillratchet.settings.run import RunSettings
 
@@ -34,7 +34,7 @@ def estimate_run(body: RunSettings, scope: ScopeDep) -> submission.Plan:
 
 @router.get("")
 def list_runs(scope: ScopeDep, window: WindowDep) -> Listing[RunView]:
-    return listing(runs.page(scope, window), window, RunView.of)
+    return listing(history.search(scope, history.RunFilter(), window), window, RunView.of)
 
 
 @router.get("/{id}")

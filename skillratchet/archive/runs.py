@@ -26,10 +26,6 @@ def with_idempotency_key(scope: Scope, key: str) -> Run | None:
     return scope.find(Run, Run.idempotency_key == key)
 
 
-def page(scope: Scope, window: Window) -> Page[Run]:
-    return scope.page(scope.select(Run), window, Run.created_at.desc(), Run.id)
-
-
 def settings_of(run: Run) -> RunSettings:
     return RunSettings.model_validate(run.settings)
 
@@ -63,6 +59,12 @@ def cancel(scope: Scope, id: str, by: str) -> Run:
 def steps(scope: Scope, run: Run, window: Window) -> Page[StepRecord]:
     found = scope.page(select(Step.record).where(Step.run_id == run.id), window, Step.number)
     return Page([StepRecord.model_validate(record) for record in found.items], found.total)
+
+
+def step(scope: Scope, run: Run, number: int) -> StepRecord:
+    if not 0 < number <= run.step or not (found := scope.session.get(Step, (run.id, number))):
+        raise NotFoundError(f"This run has no step {number}.")
+    return StepRecord.model_validate(found.record)
 
 
 def samples(scope: Scope, run: Run, window: Window, **equal: str | None) -> Page[Sample]:

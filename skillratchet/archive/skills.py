@@ -13,7 +13,7 @@ def upload(scope: Scope, skill: Skill, parent: str | None = None) -> SkillRow:
     insert_new(
         scope.session, SkillRow, [{"project_id": scope.project_id, "name": skill.name, **latest}]
     )
-    row = scope.get(SkillRow, "such skill", SkillRow.name == skill.name)
+    row = named(scope, skill.name)
     previous = row.version if row.version != skill.hash else None
     store_version(scope, row.id, skill, parent or previous)
     row.description, row.version = skill.description, skill.hash
@@ -42,6 +42,10 @@ def store_version(
 
 def get(scope: Scope, id: str) -> SkillRow:
     return scope.get(SkillRow, f"skill {id!r}", SkillRow.id == id)
+
+
+def named(scope: Scope, name: str) -> SkillRow:
+    return scope.get(SkillRow, f"skill named {name!r}", SkillRow.name == name)
 
 
 def page(scope: Scope, window: Window) -> Page[SkillRow]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import timedelta
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -11,7 +12,7 @@ from skillratchet.archive.database import wake_after_commit
 from skillratchet.archive.leases import Lease
 from skillratchet.archive.scope import Scope
 from skillratchet.archive.sql import insert_new
-from skillratchet.archive.tables import Json, Trial
+from skillratchet.archive.tables import Json, Trial, utc_now
 
 
 def enqueue(scope: Scope, run_id: str, trials: Sequence[Json]) -> None:
@@ -20,6 +21,14 @@ def enqueue(scope: Scope, run_id: str, trials: Sequence[Json]) -> None:
     insert_new(scope.session, Trial, [trial | owners for trial in trials])
     for queue, count in Counter(trial["queue"] for trial in trials).items():
         wake_after_commit(scope.session, queue, count)
+
+
+def enqueue_alone(scope: Scope, kind: str, key: str, payload: Json) -> Trial:
+    """A trial of no run. Whoever asked reads its result, so finished ones go after a day."""
+    old = (Trial.run_id.is_(None), Trial.created_at < utc_now() - timedelta(days=1))
+    scope.session.connection().execute(delete(Trial).where(*old))
+    wake_after_commit(scope.session, "trials")
+    return scope.add(Trial(key=key, queue="trials", kind=kind, payload=payload))
 
 
 def get(scope: Scope, id: str) -> Trial:

@@ -14,6 +14,7 @@ from skillratchet.records import Status
 from worker.engine import phases
 from worker.engine.attempt import Job, attempt
 from worker.engine.budget import Limits
+from worker.engine.connection_test import greet
 from worker.engine.context import RunContext
 from worker.engine.heartbeat import Heartbeat
 from worker.engine.signals import BudgetSpent, Failure, Fault, Interrupted, Pause, Waiting
@@ -112,4 +113,11 @@ async def _rollout(turn: Turn, run_id: str | None, payload: Json) -> Json:
     return await turn.in_context(run_id, work)
 
 
-TRIALS: dict[str, Callable[[Turn, str | None, Json], Awaitable[Json]]] = {"rollout": _rollout}
+async def _connection_test(turn: Turn, _: str | None, payload: Json) -> Json:
+    return await greet(turn.archive, turn.lease.project_id, payload["model"])
+
+
+TRIALS: dict[str, Callable[[Turn, str | None, Json], Awaitable[Json]]] = {
+    "connection_test": _connection_test,
+    "rollout": _rollout,
+}

@@ -1,6 +1,16 @@
 """The archive's tables. Every change here needs a migration."""
 
-from skillratchet.archive.tables.accounts import Project, Token
+from skillratchet.archive.tables.accounts import (
+    Event,
+    Invitation,
+    Login,
+    LoginAttempt,
+    Member,
+    Project,
+    Release,
+    Token,
+    User,
+)
 from skillratchet.archive.tables.base import Json, Leased, ProjectTable, Table, new_id, utc_now
 from skillratchet.archive.tables.inputs import (
     Blob,
@@ -15,6 +25,7 @@ from skillratchet.archive.tables.runs import (
     Comment,
     Rollout,
     Run,
+    RunTag,
     Sample,
     Spend,
     Step,
@@ -28,12 +39,19 @@ __all__ = [
     "Comment",
     "Connection",
     "DatasetRow",
+    "Event",
+    "Invitation",
     "Json",
     "Leased",
+    "Login",
+    "LoginAttempt",
+    "Member",
     "Project",
     "ProjectTable",
+    "Release",
     "Rollout",
     "Run",
+    "RunTag",
     "Sample",
     "SkillRow",
     "Spend",
@@ -42,6 +60,7 @@ __all__ = [
     "TaskRow",
     "Token",
     "Trial",
+    "User",
     "Version",
     "Worker",
     "new_id",

@@ -76,6 +76,7 @@ class TaskRow(ProjectTable):
     __table_args__ = (
         PrimaryKeyConstraint("dataset_id", "position"),
         Index(None, "project_id", "key"),
+        Index(None, "dataset_id", "id"),
     )
 
     dataset_id: Mapped[str] = mapped_column(owner("datasets.id"))

@@ -20,6 +20,13 @@ class Spend(Table):
     usd: Mapped[float | None] = mapped_column(default=0)  # None once a call had no price
 
 
+class RunTag(Table):
+    __tablename__ = "tags"
+
+    run_id: Mapped[str] = mapped_column(owner("runs.id"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+
+
 class Run(Leased, ProjectTable):
     __tablename__ = "runs"
     __table_args__ = (
@@ -59,6 +66,9 @@ class Run(Leased, ProjectTable):
     skill: Mapped[SkillRow] = relationship(lazy="joined", innerjoin=True)
     dataset: Mapped[DatasetRow] = relationship(lazy="joined", innerjoin=True)
     spend: Mapped[list[Spend]] = relationship(lazy="selectin", passive_deletes="all")
+    tags: Mapped[list[RunTag]] = relationship(
+        lazy="selectin", cascade="all, delete-orphan", order_by=RunTag.name
+    )
 
 
 class Step(Table):
@@ -112,7 +122,10 @@ class Sample(Table):
     """A run's use of one rollout, with its grade or its error."""
 
     __tablename__ = "samples"
-    __table_args__ = (PrimaryKeyConstraint("run_id", "rollout_key"),)
+    __table_args__ = (
+        PrimaryKeyConstraint("run_id", "rollout_key"),
+        Index(None, "run_id", "split", "task_id"),
+    )
 
     run_id: Mapped[str] = mapped_column(owner("runs.id"))
     rollout_key: Mapped[str]

@@ -1,0 +1,144 @@
+"""Rollouts summed up by task and by version. Each query stays within a few runs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import InstrumentedAttribute
+
+from skillratchet.archive.scope import Page, Scope, Window
+from skillratchet.archive.tables import DatasetRow, Rollout, Run, Sample, TaskRow
+from skillratchet.datasets import Task
+from skillratchet.outcome import Outcome
+
+RUNS_FOR_DOUBTS = 10  # the latest on a dataset
+VERSIONS_FOR_A_DOUBT = 2
+
+CellState = Literal["passed", "failed", "mixed", "error"]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One version on one task, over its repeats."""
+
+    state: CellState
+    score: float | None
+    rollouts: int
+    errors: int
+
+
+@dataclass(frozen=True)
+class GridRow:
+    task_id: str
+    split: str
+    input: str
+    cells: dict[str, Cell]  # by version; one that was not run has none
+
+
+@dataclass(frozen=True)
+class Doubt:
+    task: Task
+    versions: int
+    run_id: str
+
+
+@dataclass(frozen=True)
+class TaskMeans:
+    score: float
+    tokens: float
+    seconds: float
+
+
+def grid(scope: Scope, run: Run, split: str | None, changed: bool, window: Window) -> Page[GridRow]:
+    ids = scope.page(_grid_tasks(run, split, changed), window, "task_id")
+    numbers = (func.avg(Sample.hard), func.avg(_metric(run)), func.count(Sample.hard), func.count())
+    query = select(Sample.task_id, Sample.version, *numbers).where(
+        Sample.run_id == run.id, Sample.task_id.in_(ids.items)
+    )
+    cells: dict[str, dict[str, Cell]] = defaultdict(dict)
+    for id, version, hard, score, graded, count in scope.session.execute(
+        query.group_by(Sample.task_id, Sample.version)
+    ):
+        cells[id][version] = Cell(state_of(hard), score, graded, count - graded)
+    known = tasks_by_id(scope, run.dataset_id, ids.items)
+    rows = [
+        GridRow(id, known[id].split, known[id].input, cells[id]) for id in ids.items if id in known
+    ]
+    return Page(rows, ids.total)
+
+
+def state_of(hard: float | None) -> CellState:
+    if hard is None:
+        return "error"
+    return "passed" if hard >= 1 else "mixed" if hard > 0 else "failed"
+
+
+def versions_run(scope: Scope, run: Run, split: str | None = None) -> list[str]:
+    """In the order of their first step, with the seed first."""
+    query = select(Sample.version).where(Sample.run_id == run.id).group_by(Sample.version)
+    order = (
+        Sample.version != run.seed_version,
+        func.min(Sample.step),
+        func.count(),
+        Sample.version,
+    )
+    query = query.where(Sample.split == split) if split else query
+    return list(scope.session.scalars(query.order_by(*order)))
+
+
+def tasks_by_id(scope: Scope, dataset_id: str, ids: Sequence[str]) -> dict[str, Task]:
+    query = scope.select(TaskRow).where(TaskRow.dataset_id == dataset_id, TaskRow.id.in_(ids))
+    return {row.id: Task.model_validate(row.task) for row in scope.session.scalars(query)}
+
+
+def outcomes(scope: Scope, keys: Sequence[str]) -> dict[str, Outcome]:
+    found = scope.session.scalars(scope.select(Rollout).where(Rollout.key.in_(keys)))
+    return {rollout.key: Outcome.model_validate(rollout.outcome) for rollout in found}
+
+
+def means_on_test(scope: Scope, run: Run, version: str) -> dict[str, TaskMeans]:
+    means = (func.avg(column) for column in (_metric(run), Sample.tokens, Sample.seconds))
+    query = select(Sample.task_id, *means).filter_by(
+        run_id=run.id, version=version, split="test", error=None
+    )
+    rows = scope.session.execute(query.group_by(Sample.task_id))
+    return {id: TaskMeans(*map(float, numbers)) for id, *numbers in rows}
+
+
+def uses_of_test(scope: Scope, dataset: DatasetRow) -> int:
+    looked = select(Sample.run_id).where(Sample.run_id == Run.id, Sample.split == "test").exists()
+    return (
+        scope.session.scalar(select(func.count()).where(Run.dataset_id == dataset.id, looked)) or 0
+    )
+
+
+def doubts(scope: Scope, dataset: DatasetRow, window: Window) -> Page[Doubt]:
+    """Tasks that no version passed. Test is left out: mending only its failures would flatter."""
+    recent = select(Run.id).where(Run.dataset_id == dataset.id).order_by(Run.created_at.desc())
+    run_ids = scope.session.scalars(recent.limit(RUNS_FOR_DOUBTS)).all()
+    versions = func.count(Sample.version.distinct())
+    query = (
+        select(Sample.task_id, versions, func.max(Sample.run_id), func.count().over())
+        .where(Sample.run_id.in_(run_ids), Sample.split != "test", Sample.error.is_(None))
+        .group_by(Sample.task_id)
+        .having(func.max(Sample.hard) == 0, versions >= VERSIONS_FOR_A_DOUBT)
+        .order_by(versions.desc(), Sample.task_id)
+    )
+    rows = scope.session.execute(query.limit(window.limit).offset(window.offset)).all()
+    known = tasks_by_id(scope, dataset.id, [row[0] for row in rows])
+    found = [Doubt(known[id], count, run_id) for id, count, run_id, _ in rows if id in known]
+    return Page(found, rows[0][3] if rows else 0)
+
+
+def _metric(run: Run) -> InstrumentedAttribute[float | None]:
+    return Sample.soft if run.settings["metric"] == "soft" else Sample.hard
+
+
+def _grid_tasks(run: Run, split: str | None, changed: bool) -> Select[str]:
+    means = select(Sample.task_id, func.avg(_metric(run)).label("score"))
+    means = means.where(Sample.run_id == run.id, *([Sample.split == split] if split else []))
+    cells = means.group_by(Sample.task_id, Sample.version).subquery()
+    tasks = select(cells.c.task_id).group_by(cells.c.task_id)
+    return tasks.having(func.min(cells.c.score) < func.max(cells.c.score)) if changed else tasks
