@@ -129,6 +129,21 @@ def test_cancelled_command_leaves_nothing_running(workspace, marker):
     asyncio.run(cancel())
 
 
+@pytest.mark.timeout(20)
+def test_command_cancelled_while_it_starts_does_not_hang(workspace):
+    async def cancel_after(milliseconds):
+        task = asyncio.create_task(workspace.run("sleep 30"))
+        await asyncio.sleep(0)
+        await asyncio.sleep(0)
+        time.sleep(milliseconds / 1000)  # a busy loop, so the start has not been noticed yet
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    for milliseconds in (0, 3, 8, 40):
+        asyncio.run(cancel_after(milliseconds))
+
+
 def test_killed_worker_leaves_no_process_and_its_folder_is_swept(
     backend, marker, shown, monkeypatch
 ):

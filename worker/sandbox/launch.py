@@ -9,7 +9,7 @@ import marshal
 import socket
 import time
 from asyncio.subprocess import PIPE, Process
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Any, cast
 
 from worker.sandbox.endpoint import Forwarder
@@ -25,19 +25,28 @@ async def launch(
 ) -> tuple[Outcome, bool]:
     """Also says whether the workspace is now over its disk limit."""
     control, theirs = socket.socketpair()
-    with theirs, ExitStack() as on_failure:
-        on_failure.enter_context(control).setblocking(False)
-        process = await _start(warden, theirs.fileno())
-        on_failure.pop_all()
-    session = _Session(process, control, limits, Forwarder(endpoint))
-    work = asyncio.create_task(session.finish(plan, stdin))
-    work.add_done_callback(lambda _: control.close())
+    control.setblocking(False)
+
+    async def run_to_end() -> tuple[Outcome, bool]:
+        with control:
+            with theirs:
+                process = await _start(warden, theirs.fileno())
+            return await _Session(process, control, limits, Forwarder(endpoint)).finish(plan, stdin)
+
+    # The start is shielded too: cancelled there, asyncio kills bwrap and then waits for ever on
+    # pipes that the orphaned warden holds.
+    work = asyncio.create_task(run_to_end())
     try:
         return await asyncio.shield(work)
     except asyncio.CancelledError:
-        session.stop()
+        _stop(control)
         await asyncio.shield(asyncio.gather(work, return_exceptions=True))
         raise
+
+
+def _stop(control: socket.socket) -> None:
+    with suppress(OSError):
+        control.shutdown(socket.SHUT_WR)
 
 
 async def _start(warden: list[str], control: int) -> Process:
@@ -64,10 +73,6 @@ class _Session:
         self._forwarder = forwarder
         self._flooded = False
         self._started = time.monotonic()
-
-    def stop(self) -> None:
-        with suppress(OSError):
-            self._control.shutdown(socket.SHUT_WR)
 
     async def finish(self, plan: Plan, stdin: bytes) -> tuple[Outcome, bool]:
         process = self._process
@@ -113,7 +118,7 @@ class _Session:
             kept += chunk[:room]
             if len(chunk) > room:
                 self._flooded = True
-                self.stop()
+                _stop(self._control)
         return bytes(kept)
 
     def _outcome(self, report: str, stdout: bytes, stderr: bytes) -> tuple[Outcome, bool]:

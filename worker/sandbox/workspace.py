@@ -64,6 +64,7 @@ class Workspace:
             "TMPDIR": self.tmp,
             "USER": "sandbox",
             "LANG": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",  # git stops at a settings file that it may not read
             "PYTHONDONTWRITEBYTECODE": "1",
         }
 
