@@ -77,7 +77,9 @@ def test_the_right_published_file_is_chosen(files, named, chosen):
 
 
 def test_a_published_gguf_is_downloaded_with_progress_and_not_converted(tmp_path, monkeypatch):
-    def download(repo, file, revision, tqdm_class):
+    def download(repo, file, revision, dry_run=False, tqdm_class=None):
+        if dry_run:
+            return SimpleNamespace(file_size=2**31)
         with tqdm_class(total=2**31, initial=0) as bar:
             bar.update(2**30)
             bar.update(2**30)
@@ -85,9 +87,7 @@ def test_a_published_gguf_is_downloaded_with_progress_and_not_converted(tmp_path
         return str(tmp_path / file)
 
     names = ("m-Q4_0.gguf", "model.safetensors")
-    info = SimpleNamespace(
-        sha="1", siblings=[SimpleNamespace(rfilename=n, size=2**31) for n in names]
-    )
+    info = SimpleNamespace(sha="1", siblings=[SimpleNamespace(rfilename=n) for n in names])
     monkeypatch.setattr(weights.hub, "model_info", lambda *_, **__: info)
     monkeypatch.setattr(weights.hub, "hf_hub_download", download)
     file, lines = prepare("owner/m-GGUF", tmp_path)

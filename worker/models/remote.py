@@ -19,6 +19,7 @@ from worker.models.types import Endpoint, ModelError, Reply, Request
 
 # Leaving out a temperature that a model is known to refuse is just what we want.
 warnings.filterwarnings("ignore", category=UnsupportedSettingWarning)
+warnings.filterwarnings("ignore", "Sampling parameters", module="pydantic_ai")
 
 _dialects: dict[tuple[str | None, ...], Dialect] = {}
 

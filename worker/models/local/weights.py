@@ -72,15 +72,15 @@ def _download(name: str, say: Say) -> Path:
     parts = name.split("/")
     repo, file = "/".join(parts[:2]), "/".join(parts[2:])
     try:
-        info = hub.model_info(repo, files_metadata=True)
-        sizes = {sibling.rfilename: sibling.size or 0 for sibling in info.siblings or ()}
-        if files := choose_gguf(list(sizes), file):
-            return _fetch(repo, info.sha, {f: sizes[f] for f in files}, say) / files[0]
-        if file or not any(f.endswith(".safetensors") for f in sizes):
+        info = hub.model_info(repo)
+        listed = [sibling.rfilename for sibling in info.siblings or ()]
+        if files := choose_gguf(listed, file):
+            return _fetch(repo, info.sha, files, say) / files[0]
+        if file or not any(f.endswith(".safetensors") for f in listed):
             raise ModelError("denied", f"Hugging Face has no GGUF or safetensors file at {name}.")
         config = hub.hf_hub_download(repo, "config.json", revision=info.sha)
         check_convertible(json.loads(Path(config).read_bytes()))  # before gigabytes are fetched
-        wanted = {f: size for f, size in sizes.items() if _CHECKPOINT_FILE.fullmatch(f)}
+        wanted = [f for f in listed if _CHECKPOINT_FILE.fullmatch(f)]
         return _fetch(repo, info.sha, wanted, say)
     except (hub_errors.RepositoryNotFoundError, hub_errors.HFValidationError) as error:
         message = f"Hugging Face has no model {repo}, or it needs an HF_TOKEN with access."
@@ -97,17 +97,22 @@ def choose_gguf(files: list[str], named: str) -> list[str]:
     return [f for f in offered if _SHARD.sub("", f) == chosen]
 
 
-def _fetch(repo: str, revision: str | None, sizes: dict[str, int], say: Say) -> Path:
+def _fetch(repo: str, revision: str | None, files: list[str], say: Say) -> Path:
     """Download the files, and return the folder of their snapshot."""
+    sizes = {
+        file: hub.hf_hub_download(repo, file, revision=revision, dry_run=True).file_size or 0
+        for file in files
+    }
     total = max(1, sum(sizes.values()))
     report = _reporter(say, f"Downloading {repo}: {{}}% of {total / 2**30:.1f} GiB")
     done = 0
 
     class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+            options.update(file=io.StringIO(), disable=False)
+            super().__init__(*args, **options)
 
-        def update(self, n: float | None = 1) -> None:
+        def update(self, n: float = 1) -> None:
             super().update(n)
             report((done + self.n) / total)
 
