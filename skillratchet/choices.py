@@ -1,32 +1,27 @@
 """The harness and the grader that a skill and its data call for. Each choice leaves a note."""
 
-from skillratchet.archive import Scope, datasets
+from skillratchet.archive import Scope, datasets, skills
 from skillratchet.archive.datasets import DatasetSummary
-from skillratchet.archive.tables import DatasetRow
+from skillratchet.archive.tables import DatasetRow, Version
 from skillratchet.errors import BadInputError
 from skillratchet.grading import GraderSettings, check_gradable
-from skillratchet.settings.harness import HarnessSettings
-from skillratchet.settings.run import RunSettings
+from skillratchet.settings.harness import EVALS_FOLDER, HARNESS_FILE, PROGRAMS, HarnessSettings
+from skillratchet.settings.run import NO_SKILL, RunSettings
+
+_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".r")
 
 
 def choose_harness(
-    request: RunSettings, summary: DatasetSummary, notes: list[str]
+    scope: Scope, request: RunSettings, version: Version, summary: DatasetSummary, notes: list[str]
 ) -> HarnessSettings:
     harness = request.harness or HarnessSettings()
-    if not request.harness:
-        notes.append(f"Chose the {harness.name} harness.")
-    if harness.choices != "auto":
-        return harness
-    # A grader that looks for the answer inside the output expects more than a bare label.
-    grader = request.grader or summary.grader
-    bare = grader and grader.name in ("exact", "numeric") and not grader.extract
-    if not (summary.labels and bare) or harness.json_schema:
-        return harness.model_copy(update={"choices": "none"})
-    notes.append(
-        f"Answers are constrained to the dataset's {len(summary.labels)} labels "
-        "(`harness: {choices: none}` lifts that)."
-    )
-    return harness.model_copy(update={"choices": tuple(summary.labels)})
+    if "name" not in harness.model_fields_set:
+        reason = _why_an_agent(harness, version, summary)
+        harness = harness.model_copy(update={"name": "agent" if reason else "chat"})
+        notes.append(f"Chose the {harness.name} harness{f', as {reason}' if reason else ''}.")
+    _check_fit(harness, summary)
+    _check_versions(scope, request, harness, version)
+    return _with_choices(request, harness, summary, notes)
 
 
 def check_grader(
@@ -34,10 +29,70 @@ def check_grader(
 ) -> GraderSettings:
     summary = datasets.summary_of(dataset)
     grader = request.grader or summary.grader
-    if grader is None:
-        raise BadInputError("The answers are prose. Name a grader, such as f1 or contains.")
     if grader != summary.grader:
         check_gradable(grader, datasets.tasks(scope, dataset, list(summary.splits)))
     if not request.grader:
         notes.append(f"Chose the {grader.name} grader.")
+    if judge_calls(grader, summary) and request.model_for("judge") == request.target:
+        notes.append("The target judges its own work. Another model as `judge` is less partial.")
     return grader
+
+
+def judge_calls(grader: GraderSettings, summary: DatasetSummary) -> float:
+    """For a rollout, on average."""
+    return {"rubric": 1, "pairwise": 2, "assertions": summary.judged}.get(grader.name, 0)
+
+
+def _why_an_agent(
+    harness: HarnessSettings, version: Version, summary: DatasetSummary
+) -> str | None:
+    paths = [path.lower() for path in version.manifest if not path.startswith(EVALS_FOLDER)]
+    if any(path.startswith("scripts/") or path.endswith(_SCRIPTS) for path in paths):
+        return "the skill has scripts"
+    if harness.other_skills:
+        return "there are other skills to choose from"
+    return summary.needs_agent or ("the tasks have input files" if summary.has_files else None)
+
+
+def _check_fit(harness: HarnessSettings, summary: DatasetSummary) -> None:
+    if harness.name == "chat" and (summary.needs_agent or harness.other_skills):
+        reason = summary.needs_agent or "it cannot choose among skills"
+        raise BadInputError(f"The chat harness cannot run this: {reason}. Use `agent`.")
+    if harness.name in PROGRAMS and summary.multi_turn:
+        raise BadInputError(
+            f"The {harness.name} harness takes one message, and some tasks have several. "
+            "Use `agent`, `chat` or `custom`."
+        )
+    if harness.name != "chat" and (harness.json_schema or isinstance(harness.choices, tuple)):
+        raise BadInputError("Only the chat harness can keep to `choices` or a `json_schema`.")
+
+
+def _check_versions(
+    scope: Scope, request: RunSettings, harness: HarnessSettings, version: Version
+) -> None:
+    for other in filter(None, (*harness.other_skills, harness.frozen_skill)):
+        skills.get_version(scope, other)
+    if harness.name != "custom":
+        return
+    folder = skills.get_version(scope, harness.version) if harness.version else version
+    if HARNESS_FILE not in folder.manifest:
+        raise BadInputError(f"A custom harness's folder must hold {HARNESS_FILE}.")
+    if harness.frozen_skill and request.against == NO_SKILL:
+        raise BadInputError("With `frozen_skill`, versions are harnesses, so `none` cannot be one.")
+
+
+def _with_choices(
+    request: RunSettings, harness: HarnessSettings, summary: DatasetSummary, notes: list[str]
+) -> HarnessSettings:
+    if harness.choices != "auto":
+        return harness
+    # A grader that looks for the answer inside the output expects more than a bare label.
+    grader = request.grader or summary.grader
+    bare = grader.name in ("exact", "numeric") and not grader.extract
+    if not (summary.labels and bare) or harness.json_schema or harness.name != "chat":
+        return harness.model_copy(update={"choices": "none"})
+    notes.append(
+        f"Answers are constrained to the dataset's {len(summary.labels)} labels "
+        "(`harness: {choices: none}` lifts that)."
+    )
+    return harness.model_copy(update={"choices": tuple(summary.labels)})

@@ -15,7 +15,10 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from skillratchet.datasets import Task
 from skillratchet.errors import BadInputError
 
-GraderName = Literal["exact", "contains", "regex", "numeric", "choice", "f1", "json"]
+TextGraderName = Literal["exact", "contains", "regex", "numeric", "choice", "f1", "anls", "json"]
+GraderName = Literal[
+    TextGraderName, "rubric", "pairwise", "assertions", "workbook", "verifier", "trigger"
+]
 
 _DECIMAL = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?"
 _SCALES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
@@ -39,6 +42,11 @@ class GraderSettings(BaseModel):
     tolerance: float = Field(0, ge=0, description="How far off a number may be.")
     relative_tolerance: float = Field(0, ge=0, description="The same, as a share of the number.")
     f1_threshold: float = Field(0.8, gt=0, le=1, description="The token F1 that passes.")
+    rubric: str | None = Field(None, description="For the judge, on tasks that have none.")
+
+    @property
+    def may_judge(self) -> bool:
+        return self.name in ("rubric", "pairwise", "assertions")
 
     @model_validator(mode="before")
     @classmethod
@@ -53,6 +61,17 @@ class GraderSettings(BaseModel):
         return pattern
 
 
+class Check(BaseModel):
+    """The result of one assertion. Equal assertions of different tasks have the same name."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str
+    passed: bool
+    detail: str = ""
+    criterion: str = ""  # what a judge was asked: for people, and never for the optimizer
+
+
 class Grade(BaseModel):
     """Pass or fail, partial credit, why, and the answer that was read from the reply."""
 
@@ -62,28 +81,43 @@ class Grade(BaseModel):
     soft: float
     feedback: str
     answer: str
+    checks: tuple[Check, ...] = ()
+    should_trigger: bool | None = None  # these two are set on tasks that say whether it should
+    triggered: bool | None = None
 
 
-def choose_grader(tasks: Sequence[Task]) -> GraderSettings | None:
-    """The grader that the tasks call for, or None when they need a judge."""
+def choose_grader(tasks: Sequence[Task]) -> GraderSettings:
+    """The grader that the tasks call for."""
+    return GraderSettings(name=_grader_for([task for task in tasks if not task.only_triggers]))
+
+
+def _grader_for(tasks: Sequence[Task]) -> GraderName:
+    if not tasks:
+        return "trigger"
+    if any(task.verifier for task in tasks):
+        return "verifier"
+    if all(task.expected_file and not (task.assertions or task.rubric) for task in tasks):
+        return "workbook"
+    if any(task.assertions or task.expected_file for task in tasks):
+        return "assertions"
     answers = [answer.strip() for task in tasks for answer in task.answers]
     if not answers or any(task.rubric for task in tasks):
-        return None
+        return "rubric"
     if all(task.choices for task in tasks):
-        return GraderSettings(name="choice")
+        return "choice"
     if all(NUMBER.fullmatch(answer) and not _IDENTIFIER.search(answer) for answer in answers):
-        return GraderSettings(name="numeric")
+        return "numeric"
     if all(map(_is_json, answers)):
-        return GraderSettings(name="json")
-    return None if _is_prose(answers) else GraderSettings(name="exact")
+        return "json"
+    return "rubric" if _is_prose(answers) else "exact"
 
 
 def check_gradable(settings: GraderSettings, tasks: Sequence[Task]) -> None:
     """Refuse tasks whose expected answers the grader cannot use, before anything is spent."""
     for task in tasks:
         try:
-            for answer in task.answers or ("",):
-                _check_answer(settings.name, task, answer)
+            if not task.only_triggers:
+                _check_task(settings, task)
         except ValueError as cause:
             raise BadInputError(
                 f"The {settings.name} grader cannot grade task {task.id}: {cause}."
@@ -133,6 +167,23 @@ def read_choice(choices: Sequence[str], text: str) -> int:
     if (letter := text.strip("(). ").upper()) in letters:
         return letters.index(letter)
     raise ValueError(f"{text[:60]!r} is neither one of its choices nor the letter of one")
+
+
+def _check_task(settings: GraderSettings, task: Task) -> None:
+    judgeable = task.rubric or settings.rubric or task.answers
+    needs = {
+        "rubric": (judgeable, "rubric or expected answer"),
+        "pairwise": (task.answers, "expected answer to compare with"),
+        "assertions": (task.assertions or task.expected_file or judgeable, "assertions"),
+        "workbook": (task.expected_file, "expected_file"),
+        "verifier": (task.verifier, "verifier"),
+        "trigger": (task.should_trigger is not None, "should_trigger"),
+    }
+    if settings.name not in needs:
+        for answer in task.answers or ("",):
+            _check_answer(settings.name, task, answer)
+    elif not needs[settings.name][0]:
+        raise ValueError(f"it has no {needs[settings.name][1]}")
 
 
 def _check_answer(grader: GraderName, task: Task, answer: str) -> None:

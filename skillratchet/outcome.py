@@ -40,10 +40,20 @@ class Trace(BaseModel):
     steps: list[TraceStep]
 
 
+class OutputFile(BaseModel):
+    blob: str
+    size: int
+    executable: bool = False
+
+
 class Outcome(BaseModel):
     output: str
     trace: Trace
     failure: str | None = None  # the candidate's own fault, such as a timeout; it scores zero
+    skill_loaded: bool | None = None  # None where the target has no choice, or there is no skill
+    files: dict[str, OutputFile] = {}  # those that the rollout made or changed
+    removed_files: list[str] = []
+    skipped_files: dict[str, str] = {}  # links and oversized files, with the reason
     tokens: int = 0
     seconds: float = 0.0
     usd: float = 0.0

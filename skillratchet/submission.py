@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from skillratchet.archive import Scope, connections, datasets, runs, skills
 from skillratchet.archive.datasets import DatasetSummary
 from skillratchet.archive.tables import DatasetRow, Run, Version
-from skillratchet.choices import check_grader, choose_harness
+from skillratchet.choices import check_grader, choose_harness, judge_calls
 from skillratchet.datasets import Split
 from skillratchet.errors import BadInputError, ConflictError
 from skillratchet.hashing import content_key
@@ -17,6 +17,7 @@ FEW_TEST_TASKS = 30  # below this, one rollout a task is mostly noise
 ROLLOUTS_FOR_A_STEP = 100
 ROLLOUTS_PER_REFLECTION = 50
 REFLECTION_TOKENS = (16, 600)  # traces read, tokens written
+JUDGE_TOKENS = (150, 30)  # the least that a question adds to the trace, and its answer
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def plan(scope: Scope, request: RunSettings) -> Plan:
     settings = request.model_copy(
         update={
             "version": version.hash,
-            "harness": choose_harness(request, summary, notes),
+            "harness": choose_harness(scope, request, version, summary, notes),
             "grader": check_grader(scope, request, dataset, notes),
             "repeats": request.repeats or (3 if few else 1),
             "max_rollouts": _max_rollouts(request, summary, notes),
@@ -128,6 +129,9 @@ def _estimate(
     rollout = target.cost(
         round(version.tokens + summary.prompt_tokens), round(summary.answer_tokens)
     )
+    if (judge := prices.get("judge")) and settings.grader:
+        read, written = JUDGE_TOKENS
+        rollout += judge_calls(settings.grader, summary) * judge.cost(round(read + trace), written)
     if settings.max_usd and final * rollout > settings.max_usd:
         raise BadInputError(
             f"A cap of ${settings.max_usd:g} is too small: the {final} rollouts that the "

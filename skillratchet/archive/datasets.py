@@ -8,10 +8,12 @@ from typing import cast
 from pydantic import BaseModel
 from sqlalchemy import insert, select
 
+from skillratchet.archive import blobs
 from skillratchet.archive.scope import Page, Scope, Window
 from skillratchet.archive.sql import chunks, insert_new
 from skillratchet.archive.tables import DatasetRow, Json, Run, TaskRow, Version, new_id
 from skillratchet.datasets import Dataset, Split, Task, load_dataset
+from skillratchet.datasets.needs import documents_of, judge_questions, why_an_agent
 from skillratchet.grading import GraderSettings, choose_grader
 from skillratchet.hashing import content_key
 from skillratchet.skills import estimate_tokens
@@ -24,9 +26,13 @@ class DatasetSummary(BaseModel):
     labels: list[str] | None
     constant_answer: str | None
     constant_score: float | None
-    grader: GraderSettings | None  # what the answers call for
+    grader: GraderSettings  # what the answers call for
     prompt_tokens: float  # means over tasks
     answer_tokens: float
+    judged: float = 0  # questions to a judge that a task's assertions take
+    needs_agent: str | None = None  # the reason
+    has_files: bool = False  # other than images
+    multi_turn: bool = False
 
 
 def read(
@@ -44,6 +50,7 @@ def store(scope: Scope, name: str, dataset: Dataset) -> DatasetRow:
     insert_new(scope.session, DatasetRow, [row | {"name": name, "summary": summary}])
     stored = scope.get(DatasetRow, "such dataset", DatasetRow.hash == row["hash"])
     if stored.id == row["id"]:
+        blobs.store(scope, dataset.blobs.values())
         shared: Json = {"project_id": scope.project_id, "dataset_id": stored.id}
         for chunk in chunks(list(enumerate(dataset.tasks)), 10_000):
             rows: list[Json] = [
@@ -68,6 +75,10 @@ def summarize(dataset: Dataset) -> DatasetSummary:
         grader=choose_grader(dataset.tasks),
         prompt_tokens=fmean(estimate_tokens(task.prompt) for task in some),
         answer_tokens=fmean(estimate_tokens(task.expected or "") for task in some),
+        judged=fmean(map(judge_questions, some)),
+        needs_agent=why_an_agent(dataset.tasks, dataset.blobs),
+        has_files=any(map(documents_of, dataset.tasks)),
+        multi_turn=any(task.history or task.follow_ups for task in dataset.tasks),
     )
 
 

@@ -61,7 +61,7 @@ def _split_sizes(dataset: "Dataset") -> dict[str, int]:
 def _as_json(dataset: "Dataset") -> dict[str, object]:
     baseline = dataset.constant_baseline
     return {
-        "tasks": [dict(task) for task in dataset.tasks],
+        "tasks": [task.model_dump(mode="json") for task in dataset.tasks],
         "warnings": dataset.warnings,
         "columns": dataset.columns,
         "splits": _split_sizes(dataset),

@@ -9,11 +9,22 @@ from skillratchet.datasets.task import fold
 from skillratchet.errors import BadInputError
 
 # For each field, the usual names, best first.
+AGENT_NAMES: dict[str, tuple[str, ...]] = {
+    "files": ("files", "input_files", "attachments", "image", "images"),
+    "follow_ups": ("follow_ups",),
+    "packages": ("packages",),
+    "assertions": ("assertions",),
+    "expectations": ("expectations",),
+    "should_trigger": ("should_trigger",),
+    "expected_file": ("expected_file",),
+    "output_file": ("output_file",),
+    "cells": ("cells", "answer_position"),
+}
 USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "id": ("id", "task_id", "uid", "qid", "question_id"),
     "input": (
         *("input", "question", "prompt", "text", "query", "instruction", "problem", "message"),
-        *("utterance", "sentence", "inputs", "questions", "输入", "问题"),
+        *("utterance", "sentence", "inputs", "questions", "messages", "输入", "问题"),
     ),
     "expected": (
         *("expected", "expected_output", "expected_answer", "answer", "answers", "label"),
@@ -25,8 +36,10 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
     "choices": ("choices", "options"),
     "rubric": ("rubric", "criteria"),
     "split": ("split",),
+    **AGENT_NAMES,
 }
-# Beside a rubric these describe the task, and grading against them would be wrong.
+GRADED_BY = ("expected", "rubric", "assertions", "expectations", "should_trigger", "expected_file")
+# Beside a rubric or assertions these describe the task, and grading against them would be wrong.
 _TOPIC_NAMES = ("intent", "category", "class")
 
 
@@ -55,7 +68,7 @@ class Columns:
         """The column of each field that the header has."""
         found = {field: _named(source, header, name) for field, name in self._chosen.items()}
         free = {plain(column): column for column in header if column not in found.values()}
-        if "rubric" in found or free.keys() & set(USUAL_NAMES["rubric"]):
+        if any(f in found or free.keys() & map(plain, USUAL_NAMES[f]) for f in GRADED_BY[1:]):
             free = {name: column for name, column in free.items() if name not in _TOPIC_NAMES}
         for field, names in USUAL_NAMES.items():
             if field not in found and (name := next((n for n in names if plain(n) in free), None)):
@@ -72,6 +85,11 @@ class Columns:
 
     def _names(self, field: str) -> tuple[str, ...]:
         return (self._chosen[field],) if field in self._chosen else USUAL_NAMES[field]
+
+
+def names_files(header: Sequence[str]) -> bool:
+    names = (*AGENT_NAMES["files"], *AGENT_NAMES["expected_file"])
+    return not set(map(plain, header)).isdisjoint(map(plain, names))
 
 
 def choice_columns(header: Sequence[str]) -> list[str]:
@@ -98,7 +116,7 @@ def _named(source: str, header: Sequence[str], name: str) -> str:
 def _require(source: str, header: Sequence[str], found: Mapping[str, str]) -> None:
     if "input" not in found:
         field, what = "input", "the input"
-    elif "expected" not in found and "rubric" not in found:
+    elif found.keys().isdisjoint(GRADED_BY):
         field, what = "expected", "the expected answer or a rubric"
     else:
         return

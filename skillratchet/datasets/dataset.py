@@ -24,6 +24,7 @@ class Dataset:
     tasks: list[Task]
     warnings: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)  # field -> the file's column
+    blobs: dict[str, bytes] = field(default_factory=dict)  # the tasks' files, by hash
 
     @cached_property
     def constant_baseline(self) -> Baseline | None:

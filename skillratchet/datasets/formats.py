@@ -5,8 +5,11 @@ import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
-from skillratchet.datasets.columns import Columns
+from skillratchet.datasets.columns import Columns, names_files
 from skillratchet.datasets.delimited import read_delimited
+from skillratchet.datasets.drafts import Draft
+from skillratchet.datasets.files import Attachments
+from skillratchet.datasets.harbor import harbor_drafts
 from skillratchet.datasets.records import read_json, read_yaml
 from skillratchet.datasets.splits import names_a_split
 from skillratchet.datasets.table import DATASET_LIMITS, Table, check_task_count
@@ -20,6 +23,7 @@ _YAML = (".yaml", ".yml")
 _SUFFIXES = (".csv", ".tsv", ".xlsx", *_JSON, *_YAML)
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _YAML_START = re.compile(r"(\s*#.*\n)*\s*(---\s|(\w+:\s+)?- +\w+:\s)")
+_INDEX = re.compile(r"(^|/)(tasks|evals)\.\w+$")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
@@ -30,8 +34,16 @@ class Reader:
         self._columns = columns
         self._warnings = warnings
         self._unpacked = 0
+        self.attachments = Attachments({})
+        self.ready_made: list[Draft] = []  # tasks that are folders, not rows
 
     def tables(self, name: str, data: bytes, *, nested: bool = False) -> list[Table]:
+        tables = self._tables(name, data, nested)
+        for table in tables:
+            table.path = table.path or name
+        return tables
+
+    def _tables(self, name: str, data: bytes, nested: bool) -> list[Table]:
         DATASET_LIMITS.check(len(data))
         if data.startswith(_OLD_EXCEL):
             raise BadInputError(
@@ -46,7 +58,19 @@ class Reader:
             return read_workbook(name, files, self._columns, self._warnings)
         if nested:
             raise BadInputError(f"{name} is a zip inside a zip. Unpack it first.")
-        return self._from_folder(name, files)
+        self.attachments = Attachments(files)
+        self.ready_made = harbor_drafts(name, self.attachments, self._warnings)
+        return [] if self.ready_made else self._from_index(files) or self._from_folder(name, files)
+
+    def _from_index(self, files: Mapping[str, PackedFile]) -> list[Table]:
+        """An evals.json, or a tasks file that names others, is the only list of tasks."""
+        indexes = [path for path in files if _INDEX.search(path) and path.endswith(_SUFFIXES)]
+        if not indexes:
+            return []
+        path = min(indexes, key=lambda path: (path.count("/"), path))
+        tables = self.tables(path, files[path].content, nested=True)
+        alone = path.endswith("evals.json") or any(names_files(t.header) for t in tables)
+        return tables if alone else []
 
     def _from_text(self, name: str, data: bytes) -> list[Table]:
         text, encoding = decode(name, data)
@@ -68,6 +92,7 @@ class Reader:
             path: _split_in(PurePosixPath(path).relative_to(wrapper))
             for path in sorted(files)
             if path.lower().endswith(_SUFFIXES)
+            and "files" not in PurePosixPath(path).relative_to(wrapper).parts[:-1]
         }
         if not splits:
             raise BadInputError(f"{name} holds no file ending in {', '.join(_SUFFIXES)}.")

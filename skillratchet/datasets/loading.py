@@ -31,13 +31,13 @@ def load_dataset(
     are remembered for those task keys.
     """
     warnings: list[str] = []
-    drafts, matched = _read(filename, data, Columns(columns or {}), warnings)
+    drafts, matched, blobs = _read(filename, data, Columns(columns or {}), warnings)
     settle_choices(drafts, warnings)
     _settle_ids(drafts, warnings)
     splits = assign_splits(drafts, known_splits, warnings)
     warnings += duplicate_warnings(drafts)
     tasks = [_task(draft, splits[draft.key]) for draft in drafts]
-    dataset = Dataset(tasks, list(dict.fromkeys(warnings)), matched)
+    dataset = Dataset(tasks, list(dict.fromkeys(warnings)), matched, blobs)
     dataset.warnings.extend(dataset_warnings(dataset))
     return dataset
 
@@ -48,6 +48,8 @@ def read_dataset(path: Path, columns: Mapping[str, str] | None = None) -> Datase
 
 def pack_dataset(path: Path) -> tuple[str, bytes]:
     """The name and bytes to upload: a file as it is, or a folder as a zip."""
+    if path.name == "evals.json" and path.is_file() and (path.parent / "files").is_dir():
+        path = path.parent
     if path.is_dir():
         return f"{path.resolve().name}.zip", write_zip(read_folder(path, DATASET_LIMITS))
     return path.name, read_file(path, DATASET_LIMITS)
@@ -55,18 +57,19 @@ def pack_dataset(path: Path) -> tuple[str, bytes]:
 
 def _read(
     filename: str, data: bytes, columns: Columns, warnings: list[str]
-) -> tuple[list[Draft], dict[str, str]]:
-    tables = [table for table in Reader(columns, warnings).tables(filename, data) if table.rows]
-    if not tables:
+) -> tuple[list[Draft], dict[str, str], dict[str, bytes]]:
+    reader = Reader(columns, warnings)
+    tables = [table for table in reader.tables(filename, data) if table.rows]
+    if not tables and not reader.ready_made:
         raise BadInputError(f"{filename} holds no tasks.")
     check_task_count(sum(len(table.rows) for table in tables))
-    drafts: list[Draft] = []
+    drafts = reader.ready_made
     matched: dict[str, str] = {}
     for table in tables:
         found = columns.match(table.source, table.header, warnings)
-        drafts += draft_tasks(table, found)
+        drafts += draft_tasks(table, found, reader.attachments)
         matched = found | matched
-    return drafts, matched
+    return drafts, matched, reader.attachments.blobs
 
 
 def _settle_ids(drafts: Sequence[Draft], warnings: list[str]) -> None:
@@ -96,4 +99,5 @@ def _task(draft: Draft, split: Split) -> Task:
         rubric=draft.rubric or None,
         split=split,
         metadata=draft.metadata,
+        **draft.fields,
     )

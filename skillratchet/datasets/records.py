@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 from pydantic import JsonValue
@@ -13,7 +14,7 @@ from skillratchet.datasets.table import MAX_TASKS, Row, Table, check_column_coun
 from skillratchet.errors import BadInputError
 from skillratchet.skills.plain_yaml import MAX_DEPTH, YamlError, parse_yaml, read_float
 
-_WRAPPERS = ("tasks", "data", "items", "examples", "rows", "records")
+_WRAPPERS = ("tasks", "data", "items", "examples", "rows", "records", "evals")
 _VALUE_START = re.compile(r"\S")
 # NaN is how pandas writes an empty cell. Raw line breaks in strings are harmless.
 _DECODER = json.JSONDecoder(parse_float=read_float, parse_constant=lambda _: None, strict=False)
@@ -81,7 +82,7 @@ def _tables(source: str, value: JsonValue, columns: Columns) -> list[Table]:
         raise BadInputError(
             f"{source} holds several lists: {', '.join(keys[:10])}. Name the right one 'tasks'."
         )
-    return _tables(source, lists[keys[0]], columns)
+    return [replace(_table(source, "item", enumerate(lists[keys[0]], 1)), wrapper=keys[0])]
 
 
 def _table(

@@ -32,15 +32,21 @@ def assign_splits(
     """The split of each task key."""
     strata: dict[str, str] = {}
     for draft in drafts:
-        strata.setdefault(draft.key, fold(draft.answers[0]) if draft.answers else "")
+        strata.setdefault(draft.key, _stratum(draft))
     splits = _stated(drafts, warnings)
     known = known_splits(list(strata)) if known_splits else {}
     unstated = {key: stratum for key, stratum in strata.items() if key not in splits}
     if splits and unstated:
         warnings.append(f"Tasks with an empty split were given one: {len(unstated):,}.")
     if len(splits) > len(unstated):  # otherwise the file only pins a few tasks
-        splits |= _carved(strata, splits, known, warnings)
+        divided = {plain(draft.split) for draft in drafts} >= {"dev", "holdout"}
+        source: Split = "test" if divided and "val" not in splits.values() else "train"
+        splits |= _carved(strata, splits, source, known, warnings)
     return splits | {key: known.get(key, split) for key, split in deal(unstated, SHARES).items()}
+
+
+def _stratum(draft: Draft) -> str:
+    return fold(draft.answers[0]) if draft.answers else str(draft.fields.get("should_trigger", ""))
 
 
 def _stated(drafts: Sequence[Draft], warnings: list[str]) -> dict[str, Split]:
@@ -75,16 +81,17 @@ def _names_in_use(used: set[str]) -> dict[str, Split]:
 def _carved(
     strata: Mapping[str, str],
     splits: Mapping[str, Split],
+    source: Split,
     known: Mapping[str, Split],
     warnings: list[str],
 ) -> dict[str, Split]:
-    """Take a missing val or test out of train."""
+    """Take a missing val or test out of train, or out of an evals.json's holdout."""
     missing = [split for split in _CARVED if split not in splits.values()]
     if not missing or "train" in missing:
         return {}
-    shares = {split: share for split, share in _CARVED.items() if split in ("train", *missing)}
-    train = {key: stratum for key, stratum in strata.items() if splits.get(key) == "train"}
+    shares = {split: share for split, share in _CARVED.items() if split in (source, *missing)}
+    pool = {key: stratum for key, stratum in strata.items() if splits.get(key) == source}
     names = " or ".join(missing)
-    warnings.append(f"The file has no {names} split, so part of train was set aside for it.")
-    dealt = deal(train, shares)
+    warnings.append(f"The file has no {names} split, so part of {source} was set aside for it.")
+    dealt = deal(pool, shares)
     return {key: known[key] if known.get(key) in shares else dealt[key] for key in dealt}

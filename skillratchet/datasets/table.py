@@ -27,6 +27,8 @@ class Table:
     header: list[str]
     rows: list[tuple[int, Row]]
     split: str = ""  # given by the name of its file, folder, sheet or key
+    path: str = ""  # of its file in the upload
+    wrapper: str = ""  # the key that held its list
 
 
 def check_task_count(count: int) -> None:

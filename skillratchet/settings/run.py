@@ -57,4 +57,5 @@ class RunSettings(MethodChoice):
     @property
     def roles(self) -> tuple[Role, ...]:
         """The roles that this run calls."""
-        return ("target", "optimizer") if self.kind == "optimize" else ("target",)
+        judges: tuple[Role, ...] = ("judge",) if self.grader and self.grader.may_judge else ()
+        return ("target", "optimizer", *judges) if self.kind == "optimize" else ("target", *judges)

@@ -26,13 +26,17 @@ def tasks(*answers, **fields):
         (tasks('{"a": 1}', "[2]"), "json"),
         (tasks("Paris", None), "exact"),
         (tasks(*[SENTENCE] * 3, "Refund"), "exact"),
-        (tasks(SENTENCE, "Refund"), None),
-        (tasks("Paris", rubric="Is polite"), None),
-        (tasks(None), None),
+        (tasks(SENTENCE, "Refund"), "rubric"),
+        (tasks("Paris", rubric="Is polite"), "rubric"),
+        (tasks(None), "rubric"),
+        (tasks(None, should_trigger=False), "trigger"),
+        (tasks(None, should_trigger=True) + tasks("Paris"), "exact"),
+        (tasks(None, expected_file="a.xlsx"), "workbook"),
+        (tasks("Paris", assertions=[{"type": "regex", "value": "P"}]), "assertions"),
     ],
 )
 def test_the_grader_suits_the_data(data, name):
-    assert choose_grader(data) == (name and GraderSettings(name=name))
+    assert choose_grader(data) == GraderSettings(name=name)
 
 
 @pytest.mark.parametrize(

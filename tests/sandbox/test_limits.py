@@ -102,6 +102,11 @@ def test_disk_is_capped(python, code):
     assert python(code, limits=Limits(disk_bytes=MIB)).limit == "disk"
 
 
+def test_a_folder_that_is_only_shown_takes_no_disk(run, shown):
+    (shown / "program").write_bytes(bytes(2 * MIB))
+    assert run("true", readable=[shown], limits=Limits(disk_bytes=MIB)).ok
+
+
 def test_full_workspace_can_be_emptied_but_not_grown(workspace, run):
     limits = Limits(disk_bytes=MIB)
     assert run("yes > big", limits=limits).limit == "disk"

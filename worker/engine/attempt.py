@@ -1,21 +1,31 @@
 """Running and grading one version on one task, in whichever worker holds it."""
 
+import asyncio
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from time import monotonic
+
 from pydantic import BaseModel
 
-from skillratchet.archive import journal
+from skillratchet.archive import blobs, journal
+from skillratchet.archive.journal import Entries
 from skillratchet.archive.tables import Json
 from skillratchet.datasets import Task
 from skillratchet.grading import Grade
 from skillratchet.outcome import Outcome
 from skillratchet.settings.harness import HarnessSettings
 from skillratchet.settings.run import Role
+from skillratchet.skills import Skill
 from worker import graders
 from worker.engine.context import RunContext
 from worker.engine.signals import Fault
 from worker.harnesses import HARNESSES
 from worker.harnesses.base import Assignment
 from worker.harnesses.traces import trace_of
+from worker.harnesses.workspaces import PackagesError
 from worker.models import Message, Reply, Request
+from worker.sandbox.types import SandboxError
 
 
 class Job(BaseModel, frozen=True):
@@ -38,6 +48,7 @@ class Meter:
     def __init__(self, context: RunContext, job: Job) -> None:
         self._context, self._job = context, job
         self.tokens, self.seconds = 0, 0.0
+        self.waited = 0.0  # for the target, with retries and rate limits
         self.usd: dict[Role, float] = {"target": 0, "judge": 0}
 
     @property
@@ -48,8 +59,29 @@ class Meter:
     def model_name(self) -> str:
         return self._context.model("target").endpoint.model
 
+    @property
+    def data_folder(self) -> Path:
+        return self._context.archive.config.file("")
+
+    def skill(self, version: str) -> Skill:
+        return self._context.skill(version)
+
+    async def load_files(self, files: Mapping[str, str]) -> dict[str, bytes]:
+        def load() -> dict[str, bytes]:
+            with self._context.archive.scope(self._context.run.project_id) as scope:
+                return blobs.load(scope, set(files.values()))
+
+        contents = await asyncio.to_thread(load) if files else {}
+        return {path: contents[blob] for path, blob in files.items()}
+
+    async def store_files(self, contents: Iterable[bytes]) -> list[str]:
+        new = list(contents)
+        return await asyncio.to_thread(self._context.write, blobs.store, new) if new else []
+
     async def ask_target(self, request: Request) -> Reply:
+        began = monotonic()
         reply = await self._ask("target", request, self._job.key)
+        self.waited += monotonic() - began
         self.tokens += reply.input_tokens + reply.output_tokens
         self.seconds += reply.seconds
         return reply
@@ -74,22 +106,47 @@ async def attempt(context: RunContext, job: Job, stored: bool) -> Attempt:
     else:
         outcome = await _roll_out(context, job, meter)
     assert context.settings.grader
-    grade = await graders.grade(context.settings.grader, job.task, outcome, meter.ask_judge)
+    try:
+        with _sandbox_faults():
+            grade = await graders.grade(context.settings.grader, job.task, outcome, meter)
+    except Fault:  # the rollout is sound and paid for, so another try needs only the grade
+        row = {"key": job.key, "project_id": context.run.project_id}
+        kept = row | {"outcome": outcome.model_dump(exclude_none=True)}
+        await context.recorder.write(Entries(rollouts=[kept]))
+        raise
     return Attempt(outcome=outcome, grade=grade, judge_usd=meter.usd["judge"])
 
 
 async def _roll_out(context: RunContext, job: Job, meter: Meter) -> Outcome:
-    name, assignment = meter.settings.name, Assignment.of(job.task)
+    harness, assignment = HARNESSES[meter.settings.name], Assignment.of(job.task)
+    began = monotonic()
     try:
-        outcome = await HARNESSES[name].run(context.skill_or_none(job.version), assignment, meter)
+        with _sandbox_faults():
+            outcome = await harness.run(context.skill_or_none(job.version), assignment, meter)
     except Fault as fault:
         if fault.kind != "context":
             raise
         # A skill that overflows the context must not thereby drop its hard tasks from the mean.
-        asked = [Message(role="user", content=assignment.prompt)]
-        outcome = Outcome(
-            output="", trace=trace_of(name, meter.model_name, asked), failure=str(fault)
-        )
-    seconds = outcome.seconds or meter.seconds
+        outcome = _not_run(meter, assignment, fault)
+    except PackagesError as error:
+        if job.version == context.run.seed_version or context.run.kind == "evaluate":
+            raise
+        outcome = _not_run(meter, assignment, error)  # an edit declared them
+    own_seconds = max(monotonic() - began - meter.waited, 0) if harness.queued else 0
+    seconds = outcome.seconds or meter.seconds + own_seconds
     spent = {"tokens": meter.tokens, "seconds": seconds, "usd": meter.usd["target"]}
     return outcome.model_copy(update=spent)
+
+
+def _not_run(meter: Meter, assignment: Assignment, cause: Exception) -> Outcome:
+    asked = [Message(role="user", content=assignment.prompt)]
+    trace = trace_of(meter.settings.name, meter.model_name, asked)
+    return Outcome(output="", trace=trace, failure=str(cause))
+
+
+@contextmanager
+def _sandbox_faults() -> Iterator[None]:
+    try:
+        yield
+    except SandboxError as error:
+        raise Fault("unavailable", str(error)) from error

@@ -25,7 +25,7 @@ def load_tasks(context: RunContext, split: Split) -> list[Task]:
 
 def _distinct(tasks: Sequence[Task]) -> list[Task]:
     """Copies of a task would share one rollout, which must not count as several samples."""
-    first: dict[Assignment, Task] = {}
+    first: dict[str, Task] = {}
     for task in tasks:
-        first.setdefault(Assignment.of(task), task)
+        first.setdefault(Assignment.of(task).model_dump_json(), task)
     return list(first.values())

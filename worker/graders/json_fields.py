@@ -32,6 +32,16 @@ def grade_json(settings: GraderSettings, expected: str, reply: str) -> Grade:
     )
 
 
+def find_json(reply: str) -> Any:
+    """The reply as JSON, or else the one object or array in it."""
+    try:
+        return json.loads(reply)
+    except (ValueError, RecursionError):
+        text = tagged_answer(reply)
+    longest: object = max(_values(text), key=lambda value: len(str(value)), default={})
+    return _only_value(text, type(longest))
+
+
 def _only_value(reply: str, kind: type) -> Any:
     values = [value for value in _values(reply) if isinstance(value, kind)]
     if not values:

@@ -1,8 +1,9 @@
-"""Graders that compare words: exact, contains, regex and token F1."""
+"""Graders that compare words: exact, contains, regex, token F1 and ANLS."""
 
 from collections import Counter
 
 import regex
+from rapidfuzz.distance import Levenshtein
 
 from skillratchet.grading import Grade, GraderSettings, normalize, read_pattern
 from worker.graders.extraction import REGEX_SECONDS, marked_answer, unwrap
@@ -18,6 +19,7 @@ _TOKEN = regex.compile(
 _OR_BEFORE = regex.compile(r"(?i)(?<=\bor (?:maybe |perhaps |possibly )?[\"'*`]*)")
 _OR_AFTER = regex.compile(r"(?i)[\"'*`,]* \(?or\b")
 _ARTICLES = {"a", "an", "the"}
+_LEAST_SIMILARITY = 0.5
 
 
 def grade_exact(settings: GraderSettings, expected: str, reply: str) -> Grade:
@@ -65,6 +67,16 @@ def grade_f1(settings: GraderSettings, expected: str, reply: str) -> Grade:
         return passed(answer, soft=f1)
     words = f"Missing words: {quote(list(missing))}. Extra words: {quote(list(extra))}."
     return failed(answer, f"{mismatch(expected, answer)} {words}", soft=f1)
+
+
+def grade_anls(settings: GraderSettings, expected: str, reply: str) -> Grade:
+    """DocVQA's score: one less the edit distance over the length, or zero from a half down."""
+    exact = grade_exact(settings, expected, reply)
+    if exact.hard:
+        return exact
+    given = normalize(exact.answer, settings.case_sensitive)
+    similarity = Levenshtein.normalized_similarity(_plain(settings, expected), given)
+    return failed(exact.answer, exact.feedback, similarity if similarity > _LEAST_SIMILARITY else 0)
 
 
 def mentions(text: str, phrase: str) -> list[tuple[int, int]]:

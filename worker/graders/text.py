@@ -6,7 +6,7 @@ from worker.graders.choice import grade_choice
 from worker.graders.extraction import NoAnswerError, extract_with, without_thinking
 from worker.graders.feedback import failed, quote
 from worker.graders.json_fields import grade_json
-from worker.graders.matching import grade_contains, grade_exact, grade_f1, grade_regex
+from worker.graders.matching import grade_anls, grade_contains, grade_exact, grade_f1, grade_regex
 from worker.graders.numeric import grade_numeric
 
 _GRADERS = {
@@ -15,6 +15,7 @@ _GRADERS = {
     "regex": grade_regex,
     "numeric": grade_numeric,
     "f1": grade_f1,
+    "anls": grade_anls,
     "json": grade_json,
 }
 

@@ -9,11 +9,15 @@ from worker.models import Message
 VERSION = version("skillratchet")
 
 
-def trace_of(harness: str, model: str, messages: Iterable[Message]) -> Trace:
+def trace_of(
+    harness: str, model: str, messages: Iterable[Message], version: str = VERSION
+) -> Trace:
     steps: list[TraceStep] = []
+    callers: dict[str | None, TraceStep] = {}
     for message in messages:
         if message.role == "tool":
-            observation = steps[-1].observation = steps[-1].observation or Observation()
+            caller = callers[message.tool_call_id]
+            observation = caller.observation = caller.observation or Observation()
             result = ToolResult(source_call_id=message.tool_call_id, content=message.content)
             observation.results.append(result)
             continue
@@ -25,8 +29,9 @@ def trace_of(harness: str, model: str, messages: Iterable[Message]) -> Trace:
             TraceStep(
                 step_id=len(steps) + 1,
                 source="agent" if message.role == "assistant" else message.role,
-                message=message.content,
+                message=message.content + "\n[image]" * len(message.images),
                 tool_calls=calls or None,
             )
         )
-    return Trace(agent=Agent(name=harness, version=VERSION, model_name=model), steps=steps)
+        callers |= {call.id: steps[-1] for call in message.tool_calls}
+    return Trace(agent=Agent(name=harness, version=version, model_name=model), steps=steps)

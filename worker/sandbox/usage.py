@@ -84,13 +84,19 @@ def disk(plan: Plan, members: list[Member]) -> int:
     used, limit = _nameless_files(members), plan["disk_bytes"]
     pending = list(plan["writable"])
     while pending and used <= limit:
+        folder = pending.pop()
         try:
-            used += _measure_folder(pending.pop(), pending)
+            if not (folder in plan["readable"] and _read_only(folder)):  # it may lie under /tmp
+                used += _measure_folder(folder, pending)
         except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError:
             return limit + 1
     return used
+
+
+def _read_only(folder: str) -> bool:
+    return bool(os.statvfs(folder).f_flag & os.ST_RDONLY)
 
 
 def _measure_folder(folder: str, pending: list[str]) -> int:
