@@ -3,9 +3,12 @@
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
 
-from app import api, problems
+from app import api, pages, problems
+from app.guard import Guard
 from skillratchet.archive import Archive
+from skillratchet.paths import STATIC
 
 
 def create_app(archive: Archive) -> FastAPI:
@@ -18,7 +21,10 @@ def create_app(archive: Archive) -> FastAPI:
     )
     app.state.archive = archive
     problems.install(app)
+    app.add_middleware(Guard, config=archive.config)
     app.include_router(api.router)
+    app.include_router(pages.router)
+    app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.get("/healthz", tags=["health"])
     async def health() -> dict[str, str]:

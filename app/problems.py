@@ -1,14 +1,17 @@
-"""Errors as RFC 9457 problem details."""
+"""Errors: RFC 9457 problem details for the API, and a page or a form's message for a browser."""
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from urllib.parse import urlencode
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from app.dependencies import is_api
+from app.rendering import html, is_htmx, redirect
 from skillratchet.archive import ArchiveUnavailableError, RaceError
 from skillratchet.errors import BadInputError, ConflictError, NotFoundError, describe_invalid
 
@@ -25,7 +28,7 @@ class Problem(BaseModel):
 def install(app: FastAPI) -> None:
     known = (*STATUS_OF, HTTPException, RequestValidationError, RaceError, ArchiveUnavailableError)
     for kind in (*known, Exception):
-        app.add_exception_handler(kind, _respond)
+        app.add_exception_handler(kind, respond)
 
 
 def explain(error: Exception) -> tuple[int, str]:
@@ -42,9 +45,24 @@ def explain(error: Exception) -> tuple[int, str]:
     return (status, str(error)) if status else (500, "The server failed. Its log has the cause.")
 
 
-def _respond(_: Request, error: Exception) -> JSONResponse:
+def respond(request: Request, error: Exception) -> Response:
     status, detail = explain(error)
     headers: Mapping[str, str] | None = getattr(error, "headers", None)
     printable = detail.encode(errors="replace").decode()
     problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=printable)
-    return JSONResponse(problem.model_dump(), status, headers, "application/problem+json")
+    if is_api(request):
+        return JSONResponse(problem.model_dump(), status, headers, "application/problem+json")
+    if status == 401:
+        return _to_login(request)
+    response = html("problem_message" if is_htmx(request) else "problem", problem=problem)
+    response.status_code = status
+    response.headers.update(headers or {})
+    if request.method == "GET":  # a failed refresh leaves the page as it is, and tries again
+        response.headers["HX-Reswap"] = "none"
+    return response
+
+
+def _to_login(request: Request) -> Response:
+    wanted = f"{request.url.path}?{request.url.query}".removesuffix("?")
+    resumable = request.method == "GET" and not is_htmx(request) and wanted != "/"
+    return redirect(request, f"/login?{urlencode({'next': wanted})}" if resumable else "/login")

@@ -10,7 +10,7 @@ from skillratchet.archive.tables import Run
 from skillratchet.gates.verdict import Verdict
 from skillratchet.records import ACTIVE, Phase, Progress, Report, Status
 from skillratchet.settings.run import RunSettings
-from skillratchet.wording import headline
+from skillratchet.wording import SHARE, Scale, headline, scale_of
 
 
 class RoleUsage(BaseModel):
@@ -63,6 +63,7 @@ class RunView(Report):
     progress: Progress
     unserved_queues: list[str] = []  # that the run needs now, and no worker serves
     settings: RunSettings
+    tags: list[str]
     created_by: str
     created_at: datetime
     ended_at: datetime | None
@@ -71,13 +72,24 @@ class RunView(Report):
     def of(cls, run: Run) -> Self:
         same_name = {name: getattr(run, name) for name in cls.model_fields if hasattr(Run, name)}
         derived = {
-            "headline": headline(run.verdict, runs.report_of(run)),
+            "headline": None,
+            "tags": [tag.name for tag in run.tags],
             "skill_name": run.skill.name,
             "dataset_name": run.dataset.name,
             "steps": run.step,
             "usage": Usage.of(run),
         }
-        return cls.model_validate(run.report | same_name | derived)
+        view = cls.model_validate(run.report | same_name | derived)
+        view.headline = headline(run.verdict, view, view.scale)
+        return view
+
+    @property
+    def scale(self) -> Scale:
+        return scale_of(self.settings.harness.name if self.settings.harness else None)
+
+    @property
+    def bounded(self) -> bool:
+        return self.scale is SHARE
 
     @classmethod
     def in_full(cls, scope: Scope, run: Run) -> Self:

@@ -1,4 +1,6 @@
-"""A result in one plain sentence, the same in the dashboard, the terminal and reports."""
+"""Scores and results in words, the same in the dashboard, the terminal and reports."""
+
+from dataclasses import dataclass
 
 from skillratchet.records import Report
 
@@ -9,30 +11,64 @@ _OPENINGS = {
 }
 
 
-def headline(verdict: str | None, report: Report) -> str | None:
+@dataclass(frozen=True)
+class Scale:
+    """How a run's scores are written."""
+
+    factor: float
+    digits: int
+    sign: str  # after a score
+    unit: str  # after a difference
+
+    def score(self, value: float) -> str:
+        return f"{self.factor * value:.{self.digits}f}{self.sign}"
+
+    def tick(self, value: float) -> str:
+        return f"{self.factor * value:.4g}{self.sign}"
+
+    def signed(self, difference: float) -> str:
+        return f"{self.factor * difference:+z.{self.digits}f}"
+
+    def change(self, difference: float) -> str:
+        return self.signed(difference) + self.unit
+
+    def span(self, interval: tuple[float, float]) -> str:
+        return " to ".join(map(self.signed, interval))
+
+
+SHARE = Scale(100, 1, "%", " points")
+SPEEDUP = Scale(1, 2, "×", "×")
+
+
+def scale_of(harness: str | None) -> Scale:
+    return SPEEDUP if harness == "kernel" else SHARE
+
+
+def headline(verdict: str | None, report: Report, scale: Scale = SHARE) -> str | None:
     if (test := report.test) and verdict == "unchanged":
-        return f"No edit was kept. The seed scores {test.seed:.1%} on {test.n} test tasks."
+        return f"No edit was kept. The seed scores {scale.score(test.seed)} on {test.n} test tasks."
     if test and verdict:
         more = test.tasks_to_settle
         return (
-            f"{_OPENINGS[verdict]}: {test.seed:.1%} to {test.best:.1%} on {test.n} test tasks, "
-            f"{_change(test.difference, test.interval)}."
+            f"{_OPENINGS[verdict]}: {scale.score(test.seed)} to {scale.score(test.best)} "
+            f"on {test.n} test tasks, {_change(test.difference, test.interval, scale)}."
             + (f" About {more:,} more test tasks would settle it." if more else "")
         )
     if not (score := report.score):
         return None
-    low, high = score.interval
+    low, high = map(scale.score, score.interval)
     sentence = (
-        f"It scores {score.mean:.1%} on {score.n} {score.split} tasks "
-        f"(95% interval {low:.1%} to {high:.1%})."
+        f"It scores {scale.score(score.mean)} on {score.n} {score.split} tasks "
+        f"(95% interval {low} to {high})."
     )
     if other := report.against:
         name = "no skill" if other.version == "none" else f"version {other.version[:8]}"
-        change = _change(other.difference, other.interval)
-        sentence += f" Against {name} at {other.mean:.1%} that is {change}: {other.verdict}."
+        change = _change(other.difference, other.interval, scale)
+        sentence += (
+            f" Against {name} at {scale.score(other.mean)} that is {change}: {other.verdict}."
+        )
     return sentence
 
 
-def _change(difference: float, interval: tuple[float, float]) -> str:
-    low, high = (100 * end for end in interval)
-    return f"{100 * difference:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
+def _change(difference: float, interval: tuple[float, float], scale: Scale) -> str:
+    return f"{scale.change(difference)} (95% interval {scale.span(interval)})"

@@ -2,16 +2,40 @@
 
 from fastapi import APIRouter
 
-from app.api import connections, datasets, rollouts, runs, skills
+from app.api import (
+    connections,
+    datasets,
+    examples,
+    history,
+    releases,
+    rollouts,
+    runs,
+    skills,
+    team,
+    workers,
+)
+from app.dependencies import API
 from app.problems import Problem
 
 _PROBLEM = {"schema": Problem.model_json_schema()}
 
 router = APIRouter(
-    prefix="/api/v1",
+    prefix=API,
     responses={
         "4XX": {"description": "Refused", "content": {"application/problem+json": _PROBLEM}}
     },
 )
-for resource in (connections, skills, datasets, runs, rollouts):
+# history comes before runs, whose /runs/{id} would take /runs/compare
+for resource in (
+    connections,
+    skills,
+    datasets,
+    history,
+    runs,
+    rollouts,
+    releases,
+    examples,
+    team,
+    workers,
+):
     router.include_router(resource.router)

@@ -37,6 +37,9 @@ class ZipResponse(Response):
     media_type = "application/zip"
 
 
+def attachment(filename: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(filename, safe='')}"}
+
+
 def zipped(skill: Skill) -> ZipResponse:
-    name = f"attachment; filename*=UTF-8''{quote(skill.name)}.zip"
-    return ZipResponse(to_zip(skill), headers={"Content-Disposition": name})
+    return ZipResponse(to_zip(skill), headers=attachment(f"{skill.name}.zip"))

@@ -3,13 +3,15 @@
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import JsonValue
 
-from app.api.replies import Listing, View, listing
+from app.api.replies import Listing, View, attachment, listing
 from app.dependencies import ScopeDep, WindowDep
-from skillratchet.archive import runs
+from skillratchet.archive import blobs, results, runs
+from skillratchet.archive.results import GridRow
 from skillratchet.datasets import Split
+from skillratchet.errors import NotFoundError
 from skillratchet.grading import Grade
 from skillratchet.outcome import Outcome
 from skillratchet.settings.run import Role
@@ -45,6 +47,20 @@ class CallView(View):
     created_at: datetime
 
 
+class Grid(Listing[GridRow]):
+    versions: list[str]
+
+
+@router.get("/grid")
+def get_grid(
+    id: str, scope: ScopeDep, window: WindowDep, split: Split | None = None, changed: bool = False
+) -> Grid:
+    """Tasks by versions. `changed` keeps the tasks on which two versions differ."""
+    run = runs.get(scope, id)
+    rows = listing(results.grid(scope, run, split, changed, window), window, lambda row: row)
+    return Grid(**dict(rows), versions=results.versions_run(scope, run, split))
+
+
 @router.get("/rollouts")
 def list_rollouts(
     id: str,
@@ -63,6 +79,16 @@ def list_rollouts(
 def get_rollout(id: str, key: str, scope: ScopeDep) -> RolloutDetail:
     sample, outcome = runs.sample_with_outcome(scope, runs.get(scope, id), key)
     return RolloutDetail(**RolloutView.model_validate(sample).model_dump(), outcome=outcome)
+
+
+@router.get("/rollouts/{key}/files/{path:path}", response_class=Response)
+def download_file(id: str, key: str, path: str, scope: ScopeDep) -> Response:
+    """A file that the rollout made. A browser saves it and never shows it."""
+    _, outcome = runs.sample_with_outcome(scope, runs.get(scope, id), key)
+    if not (file := outcome and outcome.files.get(path)):
+        raise NotFoundError(f"This rollout made no file {path!r}.")
+    content, name = blobs.load(scope, [file.blob])[file.blob], path.rpartition("/")[2]
+    return Response(content, headers=attachment(name), media_type="application/octet-stream")
 
 
 @router.get("/calls")

@@ -10,6 +10,7 @@ from skillratchet.archive.scope import Page, Scope, Window
 from skillratchet.archive.tables import Comment, DatasetRow, Run, RunTag, SkillRow
 from skillratchet.errors import BadInputError, ConflictError
 from skillratchet.records import Estimate
+from skillratchet.settings.run import RunSettings
 from skillratchet.settings.team import Caps
 
 MOST_CHOICES = 200
@@ -59,6 +60,19 @@ def choices(scope: Scope) -> dict[str, dict[str, str]]:
         rows = scope.session.execute(query.distinct().order_by("label").limit(MOST_CHOICES))
         found[name] = {str(value): str(text) for value, text in rows}
     return found
+
+
+def pace_of(scope: Scope, settings: RunSettings) -> float | None:
+    """Seconds a rollout in the last finished run with this target, harness and concurrency."""
+    alike = scope.select(Run).where(
+        Run.target == settings.target,
+        Run.status == "finished",
+        Run.rollouts > Run.cached,
+        Run.settings["concurrency"].as_integer() == settings.concurrency,
+        Run.settings["harness"]["name"].as_string() == (settings.harness and settings.harness.name),
+    )
+    last = scope.session.scalars(alike.order_by(Run.created_at.desc()).limit(1)).first()
+    return last.seconds / (last.rollouts - last.cached) if last else None
 
 
 def set_tags(run: Run, names: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
-from skillratchet.archive import Archive, ArchiveUnavailableError, accounts
+from skillratchet.archive import Archive, ArchiveUnavailableError, accounts, logins
 from skillratchet.archive.migrate import migrate
 from skillratchet.cli import processes
 from skillratchet.cli.client import Client
@@ -25,6 +25,25 @@ def open_archive() -> Archive:
         cause = getattr(error, "orig", error)
         raise ServiceError(f"The archive cannot be opened: {cause}") from None
     return archive
+
+
+def login_link(
+    archive: Archive, address: str, name: str | None = None, forget_password: bool = False
+) -> str:
+    with archive.session(write=True) as session:
+        owner = accounts.admit_owner(accounts.default_project(session))
+        if not (user := logins.named(session, name or owner)):
+            raise BadInputError(f"No account is named {name!r}. An admin can invite them.")
+        if forget_password:
+            logins.set_password(session, user.id, None)
+        return archive.config.link(
+            address, f"/login/{logins.create(session, user.id, is_link=True)}"
+        )
+
+
+def own_address(archive: Archive) -> str:
+    announced = _announced(archive.config)
+    return announced["url"] if announced else "http://127.0.0.1:8000"
 
 
 @contextmanager

@@ -63,6 +63,7 @@ def web(host: Host = "127.0.0.1", port: Port = 8000) -> None:
         child = processes.web(listener)
         with processes.running(child):
             say(f"Serving at {processes.address_of(listener)}")
+            say("`skillratchet login` prints a link that logs you in.")
             processes.keep_alive(child)
 
 
@@ -112,5 +113,8 @@ def create(name: Annotated[str, Argument(help="Shown beside the runs that it sta
 
 
 def _announce(client: "Client", archive: "Archive") -> None:
+    from skillratchet.cli.hosting import login_link
+
     client.get("/runs", limit=1)  # returns once the web process answers
     say(f"Serving at {client.url}")
+    say(f"Log in with this link, which works once: {login_link(archive, client.url)}")

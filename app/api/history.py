@@ -1,0 +1,61 @@
+"""Finding, comparing and exporting runs."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import HTMLResponse
+from markupsafe import Markup
+from pydantic import TypeAdapter
+
+from app.api.replies import Listing, attachment, listing
+from app.comparing import ComparedRun, compare_runs
+from app.dependencies import ScopeDep, WindowDep
+from app.exports import runs_csv
+from app.rendering import html
+from app.run_report import EVERYTHING, step_diffs, story
+from app.run_view import RunView
+from skillratchet.archive import history, runs
+from skillratchet.archive.history import RunFilter
+from skillratchet.archive.scope import Window
+from skillratchet.errors import BadInputError
+from skillratchet.paths import STATIC
+
+router = APIRouter(prefix="/runs", tags=["history"])
+
+MOST_COMPARED = 8
+FilterDep = Annotated[RunFilter, Depends()]
+RunIds = Annotated[list[str], Query(alias="run", default_factory=list)]
+
+
+@router.get("")
+def list_runs(scope: ScopeDep, wanted: FilterDep, window: WindowDep) -> Listing[RunView]:
+    return listing(history.search(scope, wanted, window), window, RunView.of)
+
+
+@router.get("/export.{format}", response_class=Response)
+def export_runs(format: Literal["csv", "json"], scope: ScopeDep, wanted: FilterDep) -> Response:
+    """Every run that the filters match."""
+    found = [RunView.of(run) for run in history.search(scope, wanted, Window(10**9)).items]
+    headers = attachment(f"runs.{format}")
+    if format == "csv":
+        return Response(runs_csv(found), headers=headers, media_type="text/csv")
+    content = TypeAdapter(list[RunView]).dump_json(found)
+    return Response(content, headers=headers, media_type="application/json")
+
+
+@router.get("/compare")
+def compare(scope: ScopeDep, ids: RunIds) -> list[ComparedRun]:
+    if not 2 <= len(set(ids)) <= MOST_COMPARED:
+        raise BadInputError(f"Choose from 2 to {MOST_COMPARED} runs to compare.")
+    return compare_runs(scope, [runs.get(scope, id) for id in dict.fromkeys(ids)])
+
+
+@router.get("/{id}/report.html", response_class=HTMLResponse)
+def download_report(id: str, scope: ScopeDep) -> HTMLResponse:
+    """One file that needs no server, no login and no network."""
+    run = runs.get(scope, id)
+    diffs = {s.number: step_diffs(scope, s) for s in runs.steps(scope, run, EVERYTHING).items}
+    styles = Markup("".join(path.read_text() for path in sorted(STATIC.glob("*.css"))))
+    response = html("report", base=None, styles=styles, diffs=diffs, **story(scope, run))
+    response.headers.update(attachment(f"run-{run.id}.html"))
+    return response

@@ -1,0 +1,89 @@
+"""Where things go in the charts. Positions are percentages, so a chart fits any width."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from skillratchet.records import SplitScore, StepRecord
+
+
+@dataclass(frozen=True)
+class Axis:
+    ticks: list[float]
+
+    @classmethod
+    def over(cls, values: Iterable[float], about: int = 5, least_span: float = 0.05) -> Self:
+        """Round ticks that take in all the values."""
+        finite = [value for value in values if math.isfinite(value)]
+        low, high = min(finite), max(finite)
+        high = max(high, low + least_span)
+        rough = (high - low) / about
+        power = 10 ** math.floor(math.log10(rough))
+        step = next(size * power for size in (1, 2, 5, 10) if size * power >= rough * 0.999)
+        first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+        return cls([index * step for index in range(first, last + 1)])
+
+    def at(self, value: float) -> float:
+        low, high = self.ticks[0], self.ticks[-1]
+        return round(100 * min(max((value - low) / (high - low), 0), 1), 2)
+
+    def x(self, value: float) -> str:
+        return f"{self.at(value)}%"
+
+    def y(self, value: float) -> str:
+        return f"{100 - self.at(value):.2f}%"
+
+
+@dataclass(frozen=True)
+class Point:
+    step: int
+    spent: float
+    version: str
+    score: SplitScore
+    kept: bool
+
+
+@dataclass(frozen=True)
+class ScoreChart:
+    points: list[Point]
+    best: list[tuple[float, float]]  # the corners of the line of the best version so far
+    x: Axis
+    y: Axis
+
+
+def score_chart(steps: Sequence[StepRecord], seed: str, by_cost: bool) -> ScoreChart | None:
+    points = _points(steps, by_cost)
+    if not points:
+        return None
+    on_seed = (d.comparison for step in steps for d in step.decisions if d.parent == seed)
+    start = (comparison.before for comparison in on_seed if comparison)
+    best = [(0.0, score)] if (score := next(start, None)) is not None else []
+    leaders = {(step.number, step.best_version) for step in steps}
+    for point in (point for point in points if (point.step, point.version) in leaders):
+        best += [(point.spent, best[-1][1])] if best else []
+        best.append((point.spent, point.score.mean))
+    end = _spent(steps[-1], by_cost)
+    best += [(end, best[-1][1])] if best else []
+    scores = [*(y for _, y in best), *(end for point in points for end in point.score.interval)]
+    x = Axis.over([0, end], least_span=1e-4 if by_cost else 5)
+    return ScoreChart(points, best, x, Axis.over(scores))
+
+
+def kept_in(step: StepRecord) -> set[str]:
+    """A candidate may meet several gates, and the last has the say."""
+    accepted = {decision.candidate: decision.accepted for decision in step.decisions}
+    return {version for version, kept in accepted.items() if kept} | {step.best_version}
+
+
+def _points(steps: Sequence[StepRecord], by_cost: bool) -> list[Point]:
+    return [
+        Point(step.number, _spent(step, by_cost), c.version, c.score, c.version in kept_in(step))
+        for step in steps
+        for c in step.candidates
+        if c.score
+    ]
+
+
+def _spent(step: StepRecord, by_cost: bool) -> float:
+    return (step.usd or 0) if by_cost else step.rollouts

@@ -1,0 +1,43 @@
+"""Several runs side by side. Among many, one may look good by luck, so Holm corrects for that."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from app.run_view import RunView
+from skillratchet.archive import Scope, results
+from skillratchet.archive.tables import Run
+from skillratchet.gates.intervals import Comparison, holm
+from skillratchet.gates.pairs import Pairs
+
+
+class ComparedRun(BaseModel):
+    run: RunView
+    corrected_p: float | None = None  # of its best version against its own seed
+    against_first: Comparison | None = None  # its best version and the first run's, on test
+    corrected_p_against_first: float | None = None
+
+
+def compare_runs(scope: Scope, runs: Sequence[Run]) -> list[ComparedRun]:
+    rows = [ComparedRun(run=RunView.of(run)) for run in runs]
+    first, baseline = runs[0], _test_scores(scope, runs[0])
+    for row, run in zip(rows[1:], runs[1:], strict=True):
+        if _yardstick(run) == _yardstick(first):
+            pairs = Pairs.of(baseline, _test_scores(scope, run), row.run.bounded)
+            row.against_first = pairs.compare() if pairs else None
+    own = [(row, row.run.test.p_value) for row in rows if row.run.test]
+    for (row, _), corrected in zip(own, holm([p for _, p in own]), strict=True):
+        row.corrected_p = corrected
+    paired = [(row, row.against_first.p_value) for row in rows if row.against_first]
+    for (row, _), corrected in zip(paired, holm([p for _, p in paired]), strict=True):
+        row.corrected_p_against_first = corrected
+    return rows
+
+
+def _yardstick(run: Run) -> tuple[object, ...]:
+    return run.dataset_id, run.settings["grader"], run.settings["metric"]
+
+
+def _test_scores(scope: Scope, run: Run) -> dict[str, float]:
+    means = results.means_on_test(scope, run, run.best_version)
+    return {task: mean.score for task, mean in means.items()}
