@@ -1,6 +1,6 @@
 """What a run leaves in the archive, beside its rollouts and model calls."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, JsonValue
 
@@ -28,6 +28,9 @@ class EditRecord(Edit, frozen=False):
     fate: str = "untested"  # a `Fate` of skills, or what the method then decided
     detail: str = ""
     candidate: str | None = None  # the version that it made
+    support_count: int | None = None  # this and the next two are `skillopt`'s
+    source_type: Literal["failure", "success"] | None = None
+    merge_level: int | None = None
 
 
 class Candidate(BaseModel):
@@ -44,6 +47,33 @@ class Stage(BaseModel):
     name: str
     summary: str
     output: JsonValue = None
+
+
+class Experiment(BaseModel):
+    """An iteration of `evolver`: the output of its stage Log, from which its exports are made."""
+
+    STAGE: ClassVar[str] = "Log"
+
+    iteration: int
+    status: Literal["baseline", "keep", "discard", "revert", "no_change"]
+    description: str
+    version: str  # that it tried
+    standing: str = ""  # the version that the next iteration starts from
+    layer: str | None = None
+    strategy: str | None = None
+    split: Split = "train"
+    n: int = 0
+    metric: float | None = None
+    delta: float | None = None
+    trigger_f1: float | None = None
+    tokens: float | None = None  # of a rollout
+    guard: Literal["pass", "fail"] | None = None  # every check but that of quality
+    reason: str = ""
+    evidence: list[str] = []
+    counterfactual: str = ""
+    fixed: list[str] = []
+    broken: list[str] = []
+    doubtful: list[str] = []
 
 
 class StepRecord(BaseModel):
@@ -76,6 +106,12 @@ class Estimate(BaseModel):
     minutes: float | None = None
 
 
+class Shrinkage(BaseModel):
+    seed_tokens: int
+    best_tokens: int
+    margin: float  # the loss of score that `improved` rules out
+
+
 class TestResult(BaseModel):
     """The seed and the best version on test."""
 
@@ -90,6 +126,7 @@ class TestResult(BaseModel):
     fixed: int
     broken: int
     tasks_to_settle: int | None = None
+    shrink: Shrinkage | None = None  # when that was the objective
 
 
 class AgainstResult(BaseModel):

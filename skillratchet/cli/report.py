@@ -1,7 +1,9 @@
 """A run in words, for the terminal and for the report that --out writes."""
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from textwrap import indent
@@ -9,6 +11,7 @@ from textwrap import indent
 from skillratchet.cli.client import Client, Json
 from skillratchet.cli.terminal import say
 from skillratchet.errors import BadInputError
+from skillratchet.exports.methods import method_files
 from skillratchet.skills import Skill, load_skill, read_skill, unified_diff, write_folder
 
 
@@ -54,13 +57,14 @@ def usage(run: Json) -> str:
 
 
 def write(client: Client, run: Json, out: Path) -> Path:
-    """The best version as a folder, beside report.md and run.json."""
+    """The best version as a folder, beside report.md, run.json and its method's own files."""
     seed, best = (_download(client, run[which]) for which in ("seed_version", "best_version"))
     steps = list(client.items(f"/runs/{run['id']}/steps"))
-    folder = out / best.name
+    folder, exported = out / best.name, method_files(run, steps, partial(_download, client))
     try:
         _make_way(folder, best)
         write_folder(best, folder)
+        _write_exported(exported, out)
         (out / "run.json").write_text(json.dumps(run | {"steps": steps}, indent=2))
         (out / "report.md").write_text(_markdown(run, steps, seed, best), encoding="utf-8")
     except OSError as error:
@@ -78,9 +82,23 @@ def _make_way(folder: Path, best: Skill) -> None:
     with suppress(BadInputError):
         if read_skill(folder) == best:
             return
-    free = (folder.with_name(f"{folder.name}.{number}.bak") for number in count(1))
-    backup = folder.rename(next(path for path in free if not path.exists()))
-    say(f"Moved what was in {folder} to {backup}.")
+    _move_aside(folder)
+
+
+def _write_exported(files: Mapping[str, bytes], out: Path) -> None:
+    """A person may have edited best_skill.md, or committed to history.git."""
+    for path, content in files.items():
+        if (out / path).is_file() and (out / path).read_bytes() != content:
+            _move_aside(out / Path(path).parts[0])
+    for path, content in files.items():
+        (out / path).parent.mkdir(parents=True, exist_ok=True)
+        (out / path).write_bytes(content)
+
+
+def _move_aside(path: Path) -> None:
+    free = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
+    backup = path.rename(next(each for each in free if not each.exists()))
+    say(f"Moved what was in {path} to {backup}.")
 
 
 def _download(client: Client, version: str) -> Skill:

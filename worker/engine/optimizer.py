@@ -5,7 +5,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from worker.engine.context import RunContext
-from worker.engine.signals import Fault, Pause
+from worker.engine.signals import Failure, Fault, Pause
 from worker.models import Message, Reply, Request
 from worker.prompts import render
 
@@ -21,6 +21,16 @@ class Tally(BaseModel):
     unusable: int = 0
     last_problem: str = ""
 
+    def count(self, problem: str | None) -> None:
+        if problem:
+            self.unusable, self.last_problem = self.unusable + 1, problem
+        else:
+            self.usable += 1
+
+    def require_usable(self, after: int = 1) -> None:
+        if self.unusable >= after and not self.usable:
+            raise Failure(f"The optimizer model never gave a usable answer: {self.last_problem}.")
+
 
 class Optimizer:
     def __init__(self, context: RunContext, tally: Tally) -> None:
@@ -31,7 +41,6 @@ class Optimizer:
         self, prompt: str, answer: type[Answer], /, max_tokens: int = MAX_TOKENS, **values: object
     ) -> Answer | None:
         """Fill prompts/`prompt`.md and parse the reply. One that is cut off or invalid is None."""
-        self._context.say(f"Step {self._context.step}: asking the optimizer")
         for room in ROOMS:
             text = render(prompt, room=room, **values)
             question = Message(role="user", content=self.guided(text))
@@ -47,6 +56,7 @@ class Optimizer:
 
     async def call(self, request: Request) -> Reply | None:
         """One journaled call, or None if the request does not fit the model's context."""
+        self._context.say(f"Step {self._context.step}: asking the optimizer")
         try:
             return await self._context.call("optimizer", request, self._context.step)
         except Fault as fault:
@@ -61,10 +71,9 @@ class Optimizer:
             parsed = answer.model_validate_json(reply.text)
         except ValidationError as error:
             return self._unusable(f"its reply was not as asked ({error.errors()[0]['msg']})")
-        self.tally.usable += 1
+        self.tally.count(None)
         return parsed
 
     def _unusable(self, problem: str) -> Answer | None:
-        self.tally.unusable += 1
-        self.tally.last_problem = problem
+        self.tally.count(problem)
         return None

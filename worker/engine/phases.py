@@ -3,6 +3,7 @@
 from skillratchet.archive import progress, runs
 from skillratchet.archive.tables import Json
 from skillratchet.records import Estimate, Phase, PilotGrade, Report, StepRecord
+from skillratchet.settings.methods import PILOT_TASKS
 from worker.engine.attempt import Attempt
 from worker.engine.context import RunContext
 from worker.engine.pace import Pace, search_limits, whole_caps
@@ -16,7 +17,6 @@ from worker.methods import METHODS
 from worker.models import ModelError
 from worker.prompts import clip
 
-PILOT_TASKS = 3
 SHOWN_CHARACTERS = 500
 
 
@@ -32,7 +32,7 @@ async def advance(context: RunContext) -> Json:
     if run.phase == "pilot":
         await _pilot(context, report, report.estimate)
     if run.phase == "search":
-        await _search(context, report.estimate)
+        await _search(context, report, report.estimate)
     context.budget.limits = whole_caps(context)
     verdict = await final_test(context, report)
     reason = context.checkpoint["stop_reason"]
@@ -99,20 +99,20 @@ def _shown(rollout: Rollout, context: RunContext) -> PilotGrade:
     )
 
 
-async def _search(context: RunContext, estimate: Estimate) -> None:
+async def _search(context: RunContext, report: Report, estimate: Estimate) -> None:
     search = Search(context, estimate)
     try:
         reason = await METHODS[context.settings.method](search)
     except BudgetSpent as spent:
         reason = str(spent)
-    replies = search.optimizer.tally
-    if replies.unusable and not replies.usable:
-        raise Failure(f"The optimizer model never gave a usable answer: {replies.last_problem}.")
+    search.optimizer.tally.require_usable()
     context.run.best_version = search.best.hash
     step = search.step
     step.summary, step.best_version = step.summary or f"Cut short. {reason}", search.best.hash
     last_step = step if step.edits or step.candidates else None
-    _enter(context, "test", {"stop_reason": reason}, last_step, best_version=search.best.hash)
+    report.notes += search.findings
+    columns = {"best_version": search.best.hash, "report": report.model_dump(mode="json")}
+    _enter(context, "test", {"stop_reason": reason}, last_step, **columns)
 
 
 def _enter(

@@ -4,11 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Literal
 
 from skillratchet.datasets import Task
 from skillratchet.grading import Grade
 from skillratchet.outcome import Outcome
 from skillratchet.settings.run import Metric
+
+Quantity = Metric | Literal["tokens", "seconds"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +39,7 @@ class Rollout(Measure):
         return self.hard >= 1
 
 
-def task_scores(measures: Iterable[Measure], version: str, metric: Metric) -> dict[str, float]:
+def task_scores(measures: Iterable[Measure], version: str, metric: Quantity) -> dict[str, float]:
     """One score a task, with its repeats averaged."""
     repeats: dict[str, list[float]] = defaultdict(list)
     for measure in measures:

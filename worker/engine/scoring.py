@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from skillratchet.datasets import Split
-from skillratchet.gates.intervals import summarize
+from skillratchet.gates.intervals import Comparison, summarize
 from skillratchet.gates.pairs import Pairs
-from skillratchet.gates.verdict import Verdict, tasks_to_settle, verdict_of
-from skillratchet.records import AgainstResult, Report, SplitScore, TestResult
+from skillratchet.gates.verdict import Verdict, non_inferiority_verdict, tasks_to_settle, verdict_of
+from skillratchet.records import AgainstResult, Report, Shrinkage, SplitScore, TestResult
 from worker.engine.context import RunContext
 from worker.engine.pace import Pace
 from worker.engine.results import task_scores
@@ -19,7 +19,9 @@ async def final_test(context: RunContext, report: Report) -> Verdict:
     seed, best = context.run.seed_version, context.run.best_version
     pairs = await _pairs(context, report, (seed, best), "test", fresh=True)
     comparison, same = pairs.compare(), seed == best
-    verdict: Verdict = "unchanged" if same else verdict_of(comparison)
+    shrink = _shrinkage(context, report)
+    margin = shrink.margin if shrink else 0.0
+    verdict: Verdict = "unchanged" if same else non_inferiority_verdict(comparison, margin)
     report.test = TestResult(
         n=comparison.n,
         repeats=context.settings.repeats or 1,
@@ -30,9 +32,33 @@ async def final_test(context: RunContext, report: Report) -> Verdict:
         p_value=comparison.p_value,
         fixed=comparison.fixed,
         broken=comparison.broken,
-        tasks_to_settle=tasks_to_settle(comparison) if verdict == "inconclusive" else None,
+        tasks_to_settle=_to_settle(comparison, margin) if verdict == "inconclusive" else None,
+        shrink=shrink,
     )
     return verdict
+
+
+def _shrinkage(context: RunContext, report: Report) -> Shrinkage | None:
+    """Only a version that is in fact shorter earns the margin."""
+    run, settings = context.run, context.settings
+    seed, best = context.skill(run.seed_version).tokens, context.skill(run.best_version).tokens
+    if settings.objective != "shrink" or best >= seed:
+        return None
+    report.notes.append(
+        f"The skill shrank from {seed:,} to {best:,} tokens. That counts as improved if the test "
+        f"rules out a loss of {100 * settings.shrink_margin:g} points."
+    )
+    return Shrinkage(seed_tokens=seed, best_tokens=best, margin=settings.shrink_margin)
+
+
+def _to_settle(comparison: Comparison, margin: float) -> int | None:
+    """Ruling out a loss of the margin is like proving a gain that is larger by the margin."""
+    low, high = comparison.interval
+    moved = {
+        "difference": comparison.difference + margin,
+        "interval": (low + margin, high + margin),
+    }
+    return tasks_to_settle(comparison.model_copy(update=moved))
 
 
 async def evaluate(context: RunContext, report: Report) -> str:

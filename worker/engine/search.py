@@ -2,7 +2,8 @@
 
 import random
 from collections.abc import Sequence
-from typing import Literal, TypeVar
+from functools import partial
+from typing import Literal, TypeVar, get_args
 
 from pydantic import BaseModel, JsonValue
 
@@ -12,19 +13,24 @@ from skillratchet.datasets import Task
 from skillratchet.gates.decision import Decision
 from skillratchet.gates.intervals import summarize
 from skillratchet.gates.pairs import Pairs
+from skillratchet.grading import Grade
 from skillratchet.records import Candidate, Estimate, SplitScore, Stage, StepRecord
 from skillratchet.skills import Skill
 from worker.engine.attempt import Job
 from worker.engine.context import RunContext
 from worker.engine.optimizer import Optimizer, Tally
 from worker.engine.pace import Pace, search_limits
-from worker.engine.results import Measure, Rollout, task_scores
+from worker.engine.results import Measure, Quantity, Rollout, task_scores
 from worker.engine.runner import Runner
-from worker.engine.signals import BudgetSpent
+from worker.engine.signals import BudgetSpent, Fault, Pause, gather
 from worker.engine.tasks import load_tasks
+from worker.graders import judges
 
-HeldOut = Literal["val", "regression"]
+Searched = Literal["train", "val", "regression"]
 State = TypeVar("State", bound=BaseModel)
+
+JUDGED_TASKS = 20  # in a blind A/B
+HOPELESS = 8  # unusable replies, with no usable one, after which a search spends no more
 
 
 class Checkpoint(BaseModel):
@@ -34,6 +40,7 @@ class Checkpoint(BaseModel):
     pace: Pace = Pace()
     replies: Tally = Tally()
     guidance: list[str] = []  # people's notes, fixed for a step so that it replays alike
+    findings: list[str] = []
 
 
 class Search:
@@ -48,12 +55,14 @@ class Search:
         self._context, self._estimate = context, estimate
         self._saved = Checkpoint.model_validate(context.checkpoint)
         self._runner = Runner(context, self._saved.pace)
-        self._held_out = {split: load_tasks(context, split) for split in ("val", "regression")}
+        self._tasks = {split: load_tasks(context, split) for split in get_args(Searched)}
         self.settings = context.settings
+        self.harness = self.settings.harness.name if self.settings.harness else "chat"
         self.optimizer = Optimizer(context, self._saved.replies)
-        self.train = {task.id: task for task in load_tasks(context, "train")}
+        self.train = {task.id: task for task in self._tasks["train"]}
         self.seed = context.skill(context.run.seed_version)
         self.best = context.skill(context.run.best_version)  # the method keeps this up to date
+        self.findings = self._saved.findings  # sentences that the method adds to the run's notes
         self._open_step()
 
     def restore(self, fresh: State) -> State:
@@ -74,6 +83,7 @@ class Search:
             checkpoint=self._saved.model_dump(),
             best_version=self.best.hash,
         )
+        self.optimizer.tally.require_usable(after=HOPELESS)
         context.next_step()
         self._runner.next_step()
         self._open_step()
@@ -88,8 +98,8 @@ class Search:
         pace.added_tokens = max(pace.added_tokens, skill.tokens - self.seed.tokens)
         return skill
 
-    def size(self, split: HeldOut) -> int:
-        return len(self._held_out[split])
+    def size(self, split: Searched) -> int:
+        return len(self._tasks[split])
 
     @property
     def rollouts_left(self) -> int:
@@ -107,17 +117,43 @@ class Search:
     async def measure(
         self,
         skills: Sequence[Skill],
-        split: HeldOut = "val",
+        split: Searched = "val",
         first: int | None = None,
         repeats: Sequence[int] = (0,),
     ) -> list[Measure]:
-        """Numbers for the `first` tasks of a held-out split, with the versions interleaved."""
-        jobs = self._jobs(skills, self._held_out[split][:first], repeats)
+        """Numbers for the `first` tasks of a split, with the versions interleaved."""
+        jobs = self._jobs(skills, self._tasks[split][:first], repeats)
         return await self._run(jobs, f"Gate on {split}", traces=False)
 
-    def pairs(self, measures: Sequence[Measure], before: Skill, after: Skill) -> Pairs:
-        metric = self.settings.metric
+    def pairs(
+        self, measures: Sequence[Measure], before: Skill, after: Skill, of: Quantity | None = None
+    ) -> Pairs:
+        metric = of or self.settings.metric
         return Pairs.of(*(task_scores(measures, skill.hash, metric) for skill in (before, after)))
+
+    async def trigger_f1(
+        self, skill: Skill, split: Searched, repeats: Sequence[int]
+    ) -> float | None:
+        """From rollouts that have been made. None if no task says whether to load the skill."""
+        tasks = [task for task in self._tasks[split] if task.should_trigger is not None]
+        samples = await self._runner.journaled(self._jobs([skill], tasks, repeats))
+        grades = [Grade.model_validate(each.grade) for each in samples.values() if each.grade]
+        hits = sum(bool(grade.should_trigger and grade.triggered) for grade in grades)
+        misses = sum(grade.should_trigger != grade.triggered for grade in grades)
+        return 2 * hits / (2 * hits + misses) if hits + misses else None
+
+    async def preferences(self, old: Skill, new: Skill) -> tuple[int, int]:
+        """On how many val tasks a blind judge prefers the old output, and the new."""
+        jobs = self._jobs([old, new], self._tasks["val"][:JUDGED_TASKS], [0])
+        finished = await self._run(jobs, "Blind A/B", traces=True)
+        outputs = {
+            (r.version, r.task_id): r.outcome.output for r in finished if isinstance(r, Rollout)
+        }
+        scores = await gather(
+            self._judge(task, outputs.get((old.hash, task.id)), outputs.get((new.hash, task.id)))
+            for task in self._tasks["val"][:JUDGED_TASKS]
+        )
+        return sum(score < 0.5 for score in scores), sum(score > 0.5 for score in scores)
 
     def note(self, stage: str, summary: str, output: JsonValue = None) -> None:
         self.step.stages.append(Stage(name=stage, summary=summary, output=output))
@@ -125,8 +161,11 @@ class Search:
     def record(
         self, decision: Decision, parent: Skill, candidate: Skill, summary: str, pairs: Pairs
     ) -> None:
-        """Add a candidate and a gate's decision on it to the step."""
-        versions = {"parent": parent.hash, "candidate": candidate.hash}
+        """Add a candidate and a gate's decision on it to the step.
+
+        The decision names the version that it compared with, if that was not the parent.
+        """
+        versions = {"parent": decision.parent or parent.hash, "candidate": candidate.hash}
         changed = {"fixed": pairs.fixed, "broken": pairs.broken}
         self.step.decisions.append(decision.model_copy(update=versions | changed))
         if any(known.version == candidate.hash for known in self.step.candidates):
@@ -141,6 +180,17 @@ class Search:
                 score=score and SplitScore(split=decision.split, **score.model_dump()),
             )
         )
+
+    async def _judge(self, task: Task, old: str | None, new: str | None) -> float:
+        if old is None or new is None or old == new:
+            return 0.5
+        context, grader = self._context, self.settings.grader
+        ask = partial(context.call, "judge", purpose=(context.step, task.id))
+        rubric = task.rubric or (grader and grader.rubric) or ""
+        try:
+            return (await judges.compare(ask, task, new, old, rubric)).score
+        except Fault as fault:
+            raise Pause(str(fault)) from None
 
     def _open_step(self) -> None:
         context = self._context

@@ -4,6 +4,17 @@ from collections.abc import Awaitable, Callable
 
 from skillratchet.settings.methods import Method
 from worker.engine.search import Search
-from worker.methods import ratchet
+from worker.methods import evolver, lite, ratchet, shrink, skillopt
 
-METHODS: dict[Method, Callable[[Search], Awaitable[str]]] = {"ratchet": ratchet.optimize}
+
+async def _ratchet(search: Search) -> str:
+    shrinks = search.settings.objective == "shrink"
+    return await (shrink.optimize if shrinks else ratchet.optimize)(search)
+
+
+METHODS: dict[Method, Callable[[Search], Awaitable[str]]] = {
+    "ratchet": _ratchet,
+    "skillopt": skillopt.optimize,
+    "lite": lite.optimize,
+    "evolver": evolver.optimize,
+}

@@ -17,6 +17,7 @@ GROWTH_FACTOR, LEAST_GROWTH_CAP = 3, 2000  # tokens
 class Guards:
     def __init__(self, search: Search) -> None:
         self._search = search
+        self._shrinks = search.settings.objective == "shrink"
         self._training = TrainingText(search.train.values())
         self._most_tokens = max(GROWTH_FACTOR * search.seed.tokens, LEAST_GROWTH_CAP)
 
@@ -29,16 +30,35 @@ class Guards:
     ) -> Skill | None:
         """The edited skill, or None. Either way the edit is given its fate."""
         edited, edit.fate = apply_edit(parent, edit, protected)
-        if edit.fate != Fate.applied:
-            return None
+        return self.admit(parent, edited, edit, shown) if edit.fate == Fate.applied else None
+
+    def apply_all(
+        self,
+        skill: Skill,
+        edits: Iterable[EditRecord],
+        shown: Sequence[Task],
+        protected: Sequence[Region] = (),
+    ) -> Skill:
+        """Each edit on top of those before it, leaving out those that are refused."""
+        for edit in edits:
+            skill = self.apply(skill, edit, shown, protected) or skill
+        return skill
+
+    def admit(
+        self, parent: Skill, edited: Skill, edit: EditRecord, shown: Iterable[Task]
+    ) -> Skill | None:
+        """Like `apply`, for an edit that has been made already."""
         before = "\n".join([parent.text, *readable_files(parent).values()])
         if copied := self._training.copied(edit.content, before, shown):
             edit.fate, edit.detail = "memorises", copied
+        elif self._shrinks and edited.tokens >= parent.tokens:
+            edit.fate, edit.detail = "not_shorter", "The objective is fewer tokens."
         elif edited.tokens > max(self._most_tokens, parent.tokens):
             edit.fate, edit.detail = "too_long", f"The cap is {self._most_tokens} tokens."
         elif added := _critical(edited) - _critical(parent):
             edit.fate, edit.detail = "unsafe", " ".join(added)
         else:
+            edit.fate = Fate.applied
             return edited
         return None
 

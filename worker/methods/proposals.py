@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
 from skillratchet.records import EditRecord
 
@@ -22,3 +22,8 @@ class ProposedEdit(BaseModel):
 
 class Patch(BaseModel):
     edits: list[ProposedEdit]
+
+
+def in_brief(edit: EditRecord) -> JsonValue:
+    """For a stage's output: the fields that say something, before the edit has a fate."""
+    return edit.model_dump(mode="json", exclude_defaults=True, exclude={"fate", "detail"})
