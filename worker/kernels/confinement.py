@@ -1,5 +1,6 @@
 """What a child that runs a problem or a solution may touch."""
 
+import errno
 import fcntl
 import os
 import resource
@@ -17,7 +18,8 @@ _PROC = ("cpuinfo", "meminfo", "stat", "devices", "modules", "driver", "sys/vm",
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/urandom", "/dev/random")
 _MAX_FILE_BYTES = 1 << 30
 _CAPABILITY_VERSION = 0x20080522
-_PRETEND, _DENY = 0x00050000, 0x00050001  # seccomp's actions: return 0, return EPERM
+_RETURN = 0x00050000  # seccomp's action that skips a call and returns the error added to it
+_PRETEND, _DENY, _NOBODY_THERE = _RETURN, _RETURN | errno.EPERM, _RETURN | errno.ENOENT
 _MORE_CALLS = {
     "setpgid": (109, 154),
     "setsid": (112, 157),
@@ -37,7 +39,8 @@ def confine(writable: list[Path], *, gpu: bool) -> None:
     cards = [str(path) for path in Path("/dev").glob("nvidia*")] if gpu else []
     landlock.confine(readable=_readable(), writable=[*writable, own], devices=[*_DEVICES, *cards])
     libc.call("capset", struct.pack("Ii", _CAPABILITY_VERSION, 0), bytes(24))
-    seccomp.install(_stay_pausable() + seccomp.beside_landlock(version))
+    no_mps = seccomp.rules("connect", _NOBODY_THERE)  # CUDA looks for that daemon as it starts
+    seccomp.install(no_mps + _stay_pausable() + seccomp.beside_landlock(version))
 
 
 def _stay_pausable() -> list[seccomp.Rule]:
