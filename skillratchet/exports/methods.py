@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 
+from skillratchet.exports.cells import inert
 from skillratchet.exports.history import History
 from skillratchet.records import Experiment
 from skillratchet.skills import Skill
@@ -67,8 +68,7 @@ def results_tsv(rows: Sequence[Json]) -> str:
 
 def _cell(value: object) -> object:
     if isinstance(value, str):
-        line = _one_line(value)
-        return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line  # never a formula
+        return inert(_one_line(value))
     return round(value, 4) if isinstance(value, float) else value
 
 

@@ -119,9 +119,8 @@ def _enter(
     context: RunContext, phase: Phase, checkpoint: Json, step: StepRecord | None, **columns: object
 ) -> None:
     """Move to the next phase, along with the step that ended the last one."""
-    context.write(
-        progress.commit, context.lease, step, phase=phase, checkpoint=checkpoint, **columns
-    )
+    columns |= {"phase": phase, "checkpoint": checkpoint}
+    context.write(lambda scope: progress.commit(scope, context.lease, step, **columns))
     if step or context.run.phase == "pilot":
         context.next_step()
     context.run.phase, context.checkpoint = phase, checkpoint

@@ -1,18 +1,20 @@
-"""The numbers that a run ends with: the verdict on test, or an evaluation's score."""
+"""From held-out rollouts to numbers: the verdict, an evaluation's score, a judge's preferences."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from skillratchet.datasets import Split
+from skillratchet.datasets import Split, Task
 from skillratchet.gates.intervals import Comparison, summarize
 from skillratchet.gates.pairs import Pairs
 from skillratchet.gates.verdict import Verdict, non_inferiority_verdict, tasks_to_settle, verdict_of
 from skillratchet.records import AgainstResult, Report, Shrinkage, SplitScore, TestResult
 from worker.engine.context import RunContext
 from worker.engine.pace import Pace
-from worker.engine.results import task_scores
+from worker.engine.results import Rollout, task_scores
 from worker.engine.runner import Runner
-from worker.engine.signals import Failure
+from worker.engine.signals import Failure, Fault, Pause, gather
 from worker.engine.tasks import load_tasks
+from worker.graders import judges
 
 
 async def final_test(context: RunContext, report: Report) -> Verdict:
@@ -78,6 +80,34 @@ async def evaluate(context: RunContext, report: Report) -> str:
             verdict="unchanged" if other == version else verdict_of(comparison),
         )
     return f"Scored {len(pairs)} {settings.split} tasks."
+
+
+async def blind_preferences(
+    context: RunContext, rollouts: Sequence[Rollout], old: str, new: str
+) -> tuple[int, int] | None:
+    """How often the judge prefers each version's output, or None if it judged none."""
+    before = {each.task_id: each.outcome.output for each in rollouts if each.version == old}
+    scores = await gather(
+        _preference(context, each.task, before[each.task_id], each.outcome.output)
+        for each in rollouts
+        if each.version == new and before.get(each.task_id) not in (None, each.outcome.output)
+    )
+    judged = [score for score in scores if score is not None]
+    return (sum(s < 0.5 for s in judged), sum(s > 0.5 for s in judged)) if judged else None
+
+
+async def _preference(context: RunContext, task: Task, old: str, new: str) -> float | None:
+    ask, grader = (
+        partial(context.call, "judge", purpose=(context.step, task.id)),
+        context.settings.grader,
+    )
+    rubric = task.rubric or (grader.rubric if grader else None) or ""
+    try:
+        return (await judges.compare(ask, task, new, old, rubric)).score
+    except Fault as fault:
+        if fault.kind == "rejected":  # a replay would read the same reply, so pausing mends nothing
+            return None
+        raise Pause(str(fault)) from None
 
 
 async def _pairs(

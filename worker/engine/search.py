@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Sequence
-from functools import partial
 from typing import Literal, TypeVar, get_args
 
 from pydantic import BaseModel, JsonValue
@@ -13,6 +12,7 @@ from skillratchet.datasets import Task
 from skillratchet.gates.decision import Decision
 from skillratchet.gates.intervals import summarize
 from skillratchet.gates.pairs import Pairs
+from skillratchet.gates.triggers import TriggerScores
 from skillratchet.grading import Grade
 from skillratchet.records import Candidate, Estimate, SplitScore, Stage, StepRecord
 from skillratchet.skills import Skill
@@ -22,9 +22,9 @@ from worker.engine.optimizer import Optimizer, Tally
 from worker.engine.pace import Pace, search_limits
 from worker.engine.results import Measure, Quantity, Rollout, task_scores
 from worker.engine.runner import Runner
-from worker.engine.signals import BudgetSpent, Fault, Pause, gather
+from worker.engine.scoring import blind_preferences
+from worker.engine.signals import BudgetSpent
 from worker.engine.tasks import load_tasks
-from worker.graders import judges
 
 Searched = Literal["train", "val", "regression"]
 State = TypeVar("State", bound=BaseModel)
@@ -138,22 +138,14 @@ class Search:
         tasks = [task for task in self._tasks[split] if task.should_trigger is not None]
         samples = await self._runner.journaled(self._jobs([skill], tasks, repeats))
         grades = [Grade.model_validate(each.grade) for each in samples.values() if each.grade]
-        hits = sum(bool(grade.should_trigger and grade.triggered) for grade in grades)
-        misses = sum(grade.should_trigger != grade.triggered for grade in grades)
-        return 2 * hits / (2 * hits + misses) if hits + misses else None
+        return TriggerScores.of((bool(g.should_trigger), bool(g.triggered)) for g in grades).f1
 
-    async def preferences(self, old: Skill, new: Skill) -> tuple[int, int]:
+    async def preferences(self, old: Skill, new: Skill) -> tuple[int, int] | None:
         """On how many val tasks a blind judge prefers the old output, and the new."""
         jobs = self._jobs([old, new], self._tasks["val"][:JUDGED_TASKS], [0])
         finished = await self._run(jobs, "Blind A/B", traces=True)
-        outputs = {
-            (r.version, r.task_id): r.outcome.output for r in finished if isinstance(r, Rollout)
-        }
-        scores = await gather(
-            self._judge(task, outputs.get((old.hash, task.id)), outputs.get((new.hash, task.id)))
-            for task in self._tasks["val"][:JUDGED_TASKS]
-        )
-        return sum(score < 0.5 for score in scores), sum(score > 0.5 for score in scores)
+        rollouts = [rollout for rollout in finished if isinstance(rollout, Rollout)]
+        return await blind_preferences(self._context, rollouts, old.hash, new.hash)
 
     def note(self, stage: str, summary: str, output: JsonValue = None) -> None:
         self.step.stages.append(Stage(name=stage, summary=summary, output=output))
@@ -180,17 +172,6 @@ class Search:
                 score=score and SplitScore(split=decision.split, **score.model_dump()),
             )
         )
-
-    async def _judge(self, task: Task, old: str | None, new: str | None) -> float:
-        if old is None or new is None or old == new:
-            return 0.5
-        context, grader = self._context, self.settings.grader
-        ask = partial(context.call, "judge", purpose=(context.step, task.id))
-        rubric = task.rubric or (grader and grader.rubric) or ""
-        try:
-            return (await judges.compare(ask, task, new, old, rubric)).score
-        except Fault as fault:
-            raise Pause(str(fault)) from None
 
     def _open_step(self) -> None:
         context = self._context

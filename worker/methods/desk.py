@@ -10,13 +10,14 @@ from pydantic import BaseModel, Field
 from skillratchet.datasets import Task
 from skillratchet.errors import BadInputError
 from skillratchet.records import EditRecord
-from skillratchet.skills import SKILL_MD, Fate, Skill
+from skillratchet.skills import Fate, Skill
 from worker.engine.optimizer import MAX_TOKENS, ROOMS, Answer, Optimizer
 from worker.engine.results import Rollout
 from worker.harnesses.loop import AgentTool, Conversation, Stop
+from worker.methods.guards import open_files
 from worker.methods.proposals import ProposedEdit
 from worker.models import Message, Reply, Request
-from worker.prompts import clip, readable_files, render
+from worker.prompts import clip, render
 
 SAMPLE_CHARACTERS = 4000
 LISTED_FILES = 200
@@ -53,8 +54,7 @@ class Desk:
         self.skill, self.samples = skill, {sample.path: sample for sample in samples}
         self.opened: dict[str, Sample] = {}  # by task id
         self._env, self._allowance, self._bytes_read = env, allowance, 0
-        texts = {SKILL_MD: skill.text} | readable_files(skill)
-        self._skill_files = {f"skill/{path}": text for path, text in texts.items()}
+        self._skill_files = {f"skill/{path}": text for path, text in open_files(skill).items()}
 
     @property
     def tasks(self) -> list[Task]:

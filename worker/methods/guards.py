@@ -1,5 +1,6 @@
 """Checks that an edit or a candidate must pass, whichever method proposed it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -7,11 +8,13 @@ from skillratchet.datasets import Task
 from skillratchet.gates.decision import Condition, Decision
 from skillratchet.gates.memorising import TrainingText
 from skillratchet.records import EditRecord
-from skillratchet.skills import Fate, Region, Skill, apply_edit, check_skill
+from skillratchet.settings.harness import EVALS_FOLDER
+from skillratchet.skills import SKILL_MD, Fate, Region, Skill, apply_edit, check_skill
 from worker.engine.search import Search
 from worker.prompts import readable_files
 
 GROWTH_FACTOR, LEAST_GROWTH_CAP = 3, 2000  # tokens
+_INSTRUCTIONS = re.compile(r"(?!licen[cs]e|notice|readme|changelog).*\.md", re.IGNORECASE)
 
 
 class Guards:
@@ -48,8 +51,10 @@ class Guards:
         self, parent: Skill, edited: Skill, edit: EditRecord, shown: Iterable[Task]
     ) -> Skill | None:
         """Like `apply`, for an edit that has been made already."""
-        before = "\n".join([parent.text, *readable_files(parent).values()])
-        if copied := self._training.copied(edit.content, before, shown):
+        before = "\n".join(open_files(parent).values())
+        if closed := self._closed(parent, edited):
+            edit.fate, edit.detail = Fate.protected, closed
+        elif copied := self._training.copied(edit.content, before, shown):
             edit.fate, edit.detail = "memorises", copied
         elif self._shrinks and edited.tokens >= parent.tokens:
             edit.fate, edit.detail = "not_shorter", "The objective is fewer tokens."
@@ -78,6 +83,29 @@ class Guards:
         overturned = {"outcome": "reject", "reason": detail} if broken else {}
         conditions = [*decision.conditions, condition]
         return decision.model_copy(update={"conditions": conditions, **overturned})
+
+    def _closed(self, parent: Skill, edited: Skill) -> str | None:
+        changed = changed_files(parent, edited)
+        if any(path.startswith(EVALS_FOLDER) for path in changed):
+            return f"{EVALS_FOLDER} holds the skill's own tests."
+        # What no rollout reads can be cut at no loss of score, and is the author's all the same.
+        if self._shrinks and (
+            parent.front_matter.fields != edited.front_matter.fields
+            or not all(map(_INSTRUCTIONS.fullmatch, changed))
+        ):
+            return "Shrinking changes only the body and the Markdown references."
+        return None
+
+
+def open_files(skill: Skill) -> dict[str, str]:
+    """The text that an optimizer may read. A skill's own tests hold held-out answers."""
+    texts = {SKILL_MD: skill.text} | readable_files(skill)
+    return {path: text for path, text in texts.items() if not path.startswith(EVALS_FOLDER)}
+
+
+def changed_files(before: Skill, after: Skill) -> list[str]:
+    paths = sorted(before.files.keys() | after.files.keys())
+    return [path for path in paths if before.files.get(path) != after.files.get(path)]
 
 
 def _critical(skill: Skill) -> Counter[str]:

@@ -23,16 +23,8 @@ async def optimize(search: Search) -> str:
         else:
             experiment = await _set_up(search, state, gate)
         await _loop(search, state, gate, experiment)
-        experiment.standing, experiment.doubtful = state.current, [*state.doubtful]
-        search.note(Experiment.STAGE, experiment.status, experiment.model_dump(mode="json"))
-        search.step.summary = f"Iteration {experiment.iteration}: {experiment.status}."
-        state.log(experiment)
+        _log(search, state, experiment)
         search.commit(state)
-    if state.doubtful:
-        search.findings.append(
-            f"These train tasks still failed after {search.settings.evolver.doubtful_after} tries, "
-            f"so their labels are doubtful: {', '.join(state.doubtful)}."
-        )
     return state.stop_reason
 
 
@@ -87,6 +79,19 @@ async def _loop(search: Search, state: State, gate: Gate, experiment: Experiment
         spent, state.misses = state.layers.pop(0), 0
         search.note("Loop", f"No keep in {options.layer_patience} iterations: {spent} is spent.")
     state.stop_reason = await _reason_to_stop(search, state, current, experiment)
+
+
+def _log(search: Search, state: State, experiment: Experiment) -> None:
+    experiment.standing, experiment.doubtful = state.current, [*state.doubtful]
+    state.log(experiment)
+    search.note(Experiment.STAGE, experiment.description, experiment.model_dump(mode="json"))
+    status = experiment.status.replace("_", " ")
+    search.step.summary = f"Iteration {experiment.iteration}: {status}."
+    doubt = (
+        f"These train tasks still failed after {search.settings.evolver.doubtful_after} tries, "
+        f"so their labels are doubtful: {', '.join(state.doubtful)}."
+    )
+    search.findings[:] = [doubt] if state.doubtful else []
 
 
 async def _reason_to_stop(search: Search, state: State, skill: Skill, last: Experiment) -> str:

@@ -11,7 +11,8 @@ from worker.engine.results import Rollout
 from worker.engine.search import Search
 from worker.methods.desk import Consultation, Desk, Sample
 from worker.methods.evolver.memory import Signals, State
-from worker.methods.evolver.plan import changed_files, stays_in
+from worker.methods.evolver.plan import stays_in
+from worker.methods.guards import changed_files
 from worker.methods.proposals import ProposedEdit, in_brief
 
 Refusal = tuple[str, str]  # a fate, and its detail

@@ -8,6 +8,7 @@ from skillratchet.skills import SKILL_MD, Skill
 from worker.engine.results import Rollout
 from worker.engine.search import Search
 from worker.methods.gate import Gate
+from worker.methods.guards import changed_files
 
 LAYERS: tuple[Layer, ...] = get_args(Layer)
 
@@ -25,7 +26,7 @@ def plan(search: Search, gate: Gate, baseline: Sequence[Rollout]) -> list[Layer]
         f"It works through these layers: {', '.join(layers)}.",
         {
             "layers": [*layers],
-            "skipped, since they cannot affect a rollout": [x for x in LAYERS if x not in useful],
+            "skipped as useless here": [x for x in LAYERS if x not in useful],
             "harness": search.harness,
             "grader": grader.name if grader else None,
             "gate": gate.name,
@@ -34,11 +35,6 @@ def plan(search: Search, gate: Gate, baseline: Sequence[Rollout]) -> list[Layer]
         },
     )
     return layers
-
-
-def changed_files(before: Skill, after: Skill) -> list[str]:
-    paths = sorted(before.files.keys() | after.files.keys())
-    return [path for path in paths if before.files.get(path) != after.files.get(path)]
 
 
 def stays_in(layer: Layer, before: Skill, after: Skill) -> bool:
@@ -53,6 +49,8 @@ def stays_in(layer: Layer, before: Skill, after: Skill) -> bool:
 
 
 def _useful_layers(search: Search) -> list[Layer]:
+    if search.settings.objective == "shrink":
+        return ["body", "files"]
     if all(task.only_triggers for task in search.train.values()):
         return ["description"]
     # A chat model is handed the body and the references, and never chooses by the description.

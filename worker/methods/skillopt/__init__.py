@@ -29,7 +29,7 @@ async def optimize(search: Search) -> str:
         else:
             await between_epochs(search, state, guards, gate)
             state.next_epoch()
-        if search.step.stages:
+        if search.step.summary:
             search.commit(state)
     return f"Finished epoch {options.num_epochs}."
 

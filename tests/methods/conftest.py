@@ -1,0 +1,72 @@
+from functools import partial
+
+import pytest
+
+from skillratchet.skills import Skill, SkillFile, load_skill, to_zip
+from tests.methods.world import DirectModel, Script
+from tests.support import routing
+from worker.engine import roles
+
+
+@pytest.fixture
+def script(models, monkeypatch):
+    models.respond = Script()
+    monkeypatch.setattr(roles, "Model", partial(DirectModel, models))
+    return models.respond
+
+
+class Bench:
+    """Small runs of one method, and what they leave."""
+
+    def __init__(self, lab):
+        self.lab = lab
+
+    def start(self, skill=routing.SKILL, tasks=None, **settings):
+        lab, tasks = self.lab, tasks or routing.tasks_csv(train=8, val=4, test=4)
+        if isinstance(skill, dict):
+            skill = to_zip(Skill({path: SkillFile(text.encode()) for path, text in skill.items()}))
+        inputs = {
+            "skill": lab.upload_skill(skill)["id"],
+            "dataset": lab.upload_dataset(tasks)["id"],
+        }
+        self.run = lab.start(**inputs, **{"repeats": 1, "max_rollouts": 2000} | settings)
+        return self.run
+
+    def finish(self, **settings):
+        self.run = self.lab.finish(self.start(**settings))
+        assert self.run["status"] == "finished", self.run["stop_reason"]
+        self.steps = self.lab.steps(self.run)
+        return self.run
+
+    def version(self, version):
+        return load_skill(
+            "s.zip", self.lab.request("GET", f"/versions/{version}/skill.zip").content
+        )
+
+    @property
+    def best(self):
+        return self.version(self.run["best_version"])
+
+    @property
+    def edits(self):
+        return [edit for step in self.steps for edit in step["edits"]]
+
+    @property
+    def fates(self):
+        return [edit["fate"] for edit in self.edits]
+
+    @property
+    def decisions(self):
+        return [decision for step in self.steps for decision in step["decisions"]]
+
+    @property
+    def outcomes(self):
+        return [decision["outcome"] for decision in self.decisions]
+
+    def outputs(self, stage):
+        return [s["output"] for step in self.steps for s in step["stages"] if s["name"] == stage]
+
+
+@pytest.fixture
+def bench(lab, script):
+    return Bench(lab)
