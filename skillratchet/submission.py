@@ -108,7 +108,10 @@ def _max_rollouts(request: RunSettings, summary: DatasetSummary, notes: list[str
     if request.kind == "evaluate":
         return request.max_rollouts
     searchable = summary.splits["train"] + summary.splits["val"]
-    rollouts = request.max_rollouts or min(max(5 * searchable, 400), 4000)
+    needed = request.rollouts_needed(summary.splits)
+    rollouts = request.max_rollouts or needed or min(max(5 * searchable, 400), 4000)
+    if needed and rollouts < needed:
+        notes.append(f"{request.method} may take {needed} rollouts, so the cap can cut it short.")
     if rollouts < 2 * ROLLOUTS_FOR_A_STEP:
         notes.append(f"{rollouts} rollouts afford one step at most. Expect little from it.")
     return rollouts

@@ -1,6 +1,9 @@
 """What works on this machine, and what to do about what does not."""
 
 import os
+import shutil
+import subprocess
+import sys
 from collections.abc import Callable
 from importlib.util import find_spec
 
@@ -12,6 +15,7 @@ from skillratchet.cli.models import KEY_VARIABLES
 from skillratchet.config import Config
 from skillratchet.errors import ServiceError
 from skillratchet.queue import Queue
+from skillratchet.settings.harness import PROGRAMS
 
 
 def examine() -> int:
@@ -51,6 +55,19 @@ def _keys() -> str:
     return ", ".join(names) or "none in the environment"
 
 
+def _sandbox() -> str:
+    """The self-tests belong to the worker, which this package does not import."""
+    command = [sys.executable, "-P", "-m", "worker.sandbox"]
+    tried = subprocess.run(command, capture_output=True, text=True)
+    refusal = ["none works, so runs that need code will pause"] if tried.returncode else []
+    return f"\n{'':14}".join([*refusal, *(tried.stdout or tried.stderr).splitlines()])
+
+
+def _agents() -> str:
+    found = [name for name, program in PROGRAMS.items() if shutil.which(program)]
+    return ", ".join(found) or f"none of {', '.join(PROGRAMS.values())} is on PATH"
+
+
 def _extra(name: str, module: str) -> Callable[[], str]:
     advice = f'not installed: pip install ".[{name}]" in the checkout'
     return lambda: "installed" if find_spec(module) else advice
@@ -61,6 +78,8 @@ CHECKS: dict[str, Callable[[], str]] = {
     "broker": _broker,
     "workers": _workers,
     "model keys": _keys,
+    "sandbox": _sandbox,
+    "agents": _agents,
     "local models": _extra("local", "xllamacpp"),
     "kernels": _extra("kernels", "torch"),
 }

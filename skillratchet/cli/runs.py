@@ -9,12 +9,21 @@ from typer import Argument, Option
 app = typer.Typer()
 
 Skill = Annotated[Path, Argument(help="A folder, a zip or a Markdown file.")]
-Dataset = Annotated[Path, Argument(help="CSV, TSV, xlsx, JSON, JSON Lines or YAML.")]
+Dataset = Annotated[Path, Argument(help="CSV, xlsx, JSON or YAML, or a folder or zip.")]
 RunId = Annotated[str, Argument(help="The run's id.")]
 Target = Annotated[str | None, Option(metavar="MODEL", help="Does the tasks, as PROVIDER:NAME.")]
 Judge = Annotated[str | None, Option(metavar="MODEL", help="Grades prose answers.")]
 BaseUrl = Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible server.")]
-Harness = Annotated[str | None, Option(help="Default: what the skill and the data call for.")]
+Harness = Annotated[
+    str | None,
+    Option(
+        help="chat, agent, codex, claude-code, opencode, or a folder with your harness.py. "
+        "Default: what the skill and the data call for."
+    ),
+]
+OtherSkills = Annotated[
+    list[Path] | None, Option(metavar="SKILL", help="Offered to the agent beside the skill.")
+]
 Grader = Annotated[str | None, Option(help="Default: what the answers call for.")]
 Config = Annotated[Path | None, Option(metavar="RUN.yaml", help="Settings. Flags override them.")]
 Columns = Annotated[list[str] | None, Option(metavar="FIELD=COLUMN", help="Map a column.")]
@@ -39,8 +48,15 @@ def optimize(
     ] = None,
     base_url: BaseUrl = None,
     judge: Judge = None,
-    method: Annotated[str | None, Option(help="Default: ratchet.")] = None,
+    method: Annotated[
+        str | None, Option(help="ratchet (the default), or one of those in docs/methods.md.")
+    ] = None,
+    objective: Annotated[
+        str | None, Option(help="score (the default), or shrink: fewer tokens at no worse a score.")
+    ] = None,
+    gate: Annotated[str | None, Option(help="Default: the method's own.")] = None,
     harness: Harness = None,
+    other_skill: OtherSkills = None,
     grader: Grader = None,
     config: Config = None,
     column: Columns = None,
@@ -73,6 +89,7 @@ def evaluate(
     base_url: BaseUrl = None,
     judge: Judge = None,
     harness: Harness = None,
+    other_skill: OtherSkills = None,
     grader: Grader = None,
     config: Config = None,
     column: Columns = None,

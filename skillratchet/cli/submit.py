@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import yaml
 from pydantic import ValidationError
@@ -15,8 +15,12 @@ from skillratchet.cli.models import resolve_models
 from skillratchet.cli.terminal import say
 from skillratchet.datasets import pack_dataset
 from skillratchet.errors import BadInputError, describe_invalid
+from skillratchet.settings.harness import HARNESS_FILE, HarnessName
 from skillratchet.settings.run import NO_SKILL, RunSettings
-from skillratchet.skills import Skill, read_skill, to_zip
+from skillratchet.skills import SKILL_MD, Skill, SkillFile, load_skill, read_skill, to_zip
+from skillratchet.skills.front_matter import slug
+from skillratchet.skills.packing import read_folder, write_zip
+from skillratchet.skills.skill import SKILL_LIMITS
 
 ROLES = ("target", "optimizer", "judge")
 
@@ -26,7 +30,9 @@ class Submission:
 
     def __init__(self, kind: str, arguments: Mapping[str, Any]) -> None:
         self._base_url = arguments.get("base_url")
-        self._settings = _settings(kind, arguments)
+        self._harness = _custom_harness(arguments.get("harness"))
+        self._others = [read_skill(Path(path)) for path in arguments.get("other_skill") or ()]
+        self._settings = _settings(kind, {**arguments, "harness": self._harness_flags(arguments)})
         self._skill = read_skill(Path(arguments["skill"]))
         against = arguments.get("against")
         self._against = read_skill(Path(against)) if against not in (None, NO_SKILL) else None
@@ -38,6 +44,8 @@ class Submission:
         settings = self._settings | resolve_models(client, named, self._base_url)
         mapping = {"columns": json.dumps(self._columns)} if self._columns else {}
         dataset = client.post("/datasets", files={"file": self._dataset}, data=mapping)
+        for offered in filter(None, (self._harness, *self._others)):
+            _upload(client, offered)
         if self._against:  # first, so that the skill's latest version is the one evaluated
             settings["against"] = _upload(client, self._against)["version"]
         skill = _upload(client, self._skill)
@@ -46,6 +54,15 @@ class Submission:
                 say(f"Warning: {finding['path']}:{finding['line']}: {finding['message']}")
         ids = {"skill": skill["id"], "version": skill["version"], "dataset": dataset["id"]}
         return client.post("/runs", json=settings | ids)
+
+    def _harness_flags(self, arguments: Mapping[str, Any]) -> Json | None:
+        """A version is named by its content, so it is known before it is uploaded."""
+        flags: Json = {"name": arguments["harness"]} if arguments.get("harness") else {}
+        if self._harness:
+            flags = {"name": "custom", "version": self._harness.hash}
+        if self._others:
+            flags["other_skills"] = [other.hash for other in self._others]
+        return flags or None
 
 
 def submit_and_follow(kind: str, arguments: Mapping[str, Any]) -> int:
@@ -61,8 +78,8 @@ def _settings(kind: str, arguments: Mapping[str, Any]) -> Json:
     settings = _read_config(Path(arguments["config"])) if arguments.get("config") else {}
     for name in RunSettings.model_fields.keys() - {"skill", "dataset"}:
         if (value := arguments.get(name)) is not None:
-            detailed = isinstance(settings.get(name), dict)  # --grader renames, and keeps options
-            settings[name] = settings[name] | {"name": value} if detailed else value
+            merges = name in ("harness", "grader")  # a flag renames, and keeps the file's options
+            settings[name] = _named(settings.get(name)) | _named(value) if merges else value
     if not settings.get("target"):
         raise BadInputError("Name the model that does the tasks, as in --target openai:gpt-5.5.")
     settings["kind"] = kind
@@ -74,6 +91,26 @@ def _settings(kind: str, arguments: Mapping[str, Any]) -> Json:
     return checked.model_dump(mode="json", exclude_unset=True) | {
         r: settings[r] for r in unresolved
     }
+
+
+def _named(setting: object) -> Json:
+    return setting if isinstance(setting, dict) else {"name": setting} if setting else {}
+
+
+def _custom_harness(argument: str | None) -> Skill | None:
+    """The folder that --harness names, as a version. It needs no SKILL.md of its own."""
+    if not argument or argument in get_args(HarnessName):
+        return None
+    folder = Path(argument).resolve()
+    if not (folder / HARNESS_FILE).is_file():
+        names = ", ".join(name for name in get_args(HarnessName) if name != "custom")
+        raise BadInputError(f"--harness takes {names}, or a folder that holds {HARNESS_FILE}.")
+    name = slug(f"{folder.parent.name if folder.name == 'harness' else folder.name}-harness")
+    about = (
+        f"---\nname: {name}\ndescription: A custom harness, which starts in {HARNESS_FILE}.\n---\n"
+    )
+    files = {SKILL_MD: SkillFile(about.encode())} | read_folder(folder, SKILL_LIMITS)
+    return load_skill("harness.zip", write_zip(files))
 
 
 def _read_config(path: Path) -> Json:

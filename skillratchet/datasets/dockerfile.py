@@ -45,7 +45,7 @@ class Build:
             folders=tuple(sorted(folders)),
             packages=tuple(self._installs.packages),
             programs=tuple(self._installs.programs),
-            variables=self.variables,
+            variables=tuple(self.variables.items()),
             seconds=seconds,
         )
 

@@ -41,7 +41,9 @@ def draft_tasks(table: Table, columns: Mapping[str, str], attachments: Attachmen
 class _RowReader:
     def __init__(self, table: Table, columns: Mapping[str, str], attachments: Attachments) -> None:
         self._columns, self._attachments, self._path = columns, attachments, table.path
-        self._plain = not (columns.keys() & AGENT_NAMES.keys() or attachments.files)
+        self._plain = not (
+            columns.keys() & AGENT_NAMES.keys() or attachments.requirements(table.path)
+        )
         # There, `expected_output` describes a good result and is not the result itself.
         self._describes = table.path.endswith("evals.json") or table.wrapper == "evals"
         self._split = table.split

@@ -56,7 +56,7 @@ class Setup(_Frozen):
     folders: tuple[str, ...] = ()  # writable, at absolute paths
     packages: tuple[str, ...] = ()
     programs: tuple[str, ...] = ()
-    variables: dict[str, str] = {}
+    variables: tuple[tuple[str, str], ...] = ()
     seconds: float | None = None  # in the place of the harness's `max_seconds`
 
 

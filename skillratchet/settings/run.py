@@ -57,5 +57,8 @@ class RunSettings(MethodChoice):
     @property
     def roles(self) -> tuple[Role, ...]:
         """The roles that this run calls."""
-        judges: tuple[Role, ...] = ("judge",) if self.grader and self.grader.may_judge else ()
-        return ("target", "optimizer", *judges) if self.kind == "optimize" else ("target", *judges)
+        optimizes = self.kind == "optimize"
+        compares = optimizes and self.method == "evolver" and self.evolver.blind_ab
+        judges = compares or bool(self.grader and self.grader.may_judge)
+        called: dict[Role, bool] = {"target": True, "optimizer": optimizes, "judge": judges}
+        return tuple(role for role in called if called[role])

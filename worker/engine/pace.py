@@ -2,10 +2,12 @@
 
 from pydantic import BaseModel
 
+from skillratchet.archive import workers
 from skillratchet.records import Estimate
 from worker.engine.attempt import Attempt
 from worker.engine.budget import Limits
 from worker.engine.context import RunContext
+from worker.harnesses import HARNESSES
 from worker.models import Message, Request
 
 MARGIN = 1.3  # test tasks may be dearer than those seen so far
@@ -29,7 +31,7 @@ class Pace(BaseModel):
 
     def seconds_for(self, rollouts: int, context: RunContext) -> float:
         endpoint = context.model("target").endpoint
-        at_once = min(context.settings.concurrency, endpoint.max_concurrency)
+        at_once = min(_rollouts_at_once(context), endpoint.max_concurrency)
         waves = rollouts / (1 if endpoint.provider == "local" else at_once) + 1
         by_rate = (
             60 * rollouts / endpoint.requests_per_minute if endpoint.requests_per_minute else 0
@@ -51,6 +53,16 @@ def search_limits(context: RunContext, pace: Pace, estimate: Estimate) -> Limits
     usd = pace.usd_for(rollouts) * growth * MARGIN + last_call
     seconds = pace.seconds_for(rollouts, context) * MARGIN
     return Limits(usd=caps.usd and caps.usd - usd, seconds=caps.seconds and caps.seconds - seconds)
+
+
+def _rollouts_at_once(context: RunContext) -> int:
+    """Queued rollouts take a worker's slot each."""
+    assert context.settings.harness
+    if not HARNESSES[context.settings.harness.name].queued:
+        return context.settings.concurrency
+    with context.archive.session() as session:
+        slots = sum(w.slots for w in workers.alive(session) if "trials" in w.queues.split(","))
+    return min(max(slots, 1), context.settings.concurrency)
 
 
 def _longest_request(context: RunContext, pace: Pace) -> Request:

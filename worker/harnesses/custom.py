@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -41,16 +42,23 @@ async def run(version: Skill | None, assignment: Assignment, environment: Enviro
         given = _given(workspace, skill, offered, assignment) | {"model": environment.model_name}
         words = ["python3", f"{home}/entry.py", f"{home}/harness", f"{home}/result.json"]
         command = Command(words, folder.hash, json.dumps(given), _FOR_LIBRARIES)
-        relayed = await run_relayed(command, workspace, None, offered, assignment, environment)
-        outcome = relayed.outcome.model_copy(update={"output": ""})
-        if outcome.failure:
-            return outcome
-        try:
-            result = _Result.model_validate_json(workspace.read(f"{home}/result.json"))
-        except (BadInputError, ValueError):
-            failure = "The harness's run() must return a string, or a dict with `output`."
-            return outcome.model_copy(update={"failure": failure})
-        return outcome.model_copy(update=result.model_dump())
+        whole = assignment.model_copy(update={"only_triggers": False})  # it reports a load itself
+        relayed = await run_relayed(command, workspace, None, offered, whole, environment)
+        must_report = bool(skill) and assignment.only_triggers
+        returned = {} if relayed.outcome.failure else _returned(workspace, must_report)
+        return relayed.outcome.model_copy(update={"output": ""} | returned)
+
+
+def _returned(workspace: TaskWorkspace, must_report: bool) -> dict[str, Any]:
+    try:
+        result = _Result.model_validate_json(
+            workspace.read(f"{workspace.sandbox.home}/result.json")
+        )
+    except (BadInputError, ValueError):
+        return {"failure": "The harness's run() must return a string, or a dict with `output`."}
+    if must_report and result.skill_loaded is None:
+        return {"failure": "On a trigger task, the harness's run() must return `skill_loaded`."}
+    return result.model_dump()
 
 
 def _folder_and_skill(

@@ -26,6 +26,7 @@ PORT = 8099
 URL = f"http://127.0.0.1:{PORT}"
 NO_KEY = "none-needed"
 _TICK = 0.05
+_OVER = "The rollout is over."
 
 
 class Relay:
@@ -38,7 +39,8 @@ class Relay:
         self._environment, self._max_turns = environment, max_turns
         self._issued: dict[str, ToolCall] = {}
         self._calls: set[asyncio.Task[Reply]] = set()
-        self._ended: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        self._cause: BaseException | None = None  # the first that a call raised
+        self._over = False
 
     @property
     def messages(self) -> list[Message]:
@@ -49,20 +51,27 @@ class Relay:
 
         The clock stands still while the model is asked, so a slow provider fails no rollout.
         """
-        running, left = asyncio.ensure_future(command), seconds
+        running = asyncio.ensure_future(command)
         try:
-            while not running.done() and not self._ended.done():
-                began = monotonic()
-                await asyncio.wait([running], timeout=_TICK)
-                left -= 0 if self._calls else monotonic() - began
-                if left <= 0:
-                    raise Stop(f"The agent's own code took more than {seconds:g} seconds.")
+            in_time = await self._watch(running, seconds)
         finally:
+            self._over = True
             running.cancel()
-            await asyncio.wait([running, *self._calls])  # a call in flight is paid for: journal it
-            if self._ended.done():  # an outage outranks whatever the code made of it
-                raise self._ended.result()
+            await asyncio.wait([running])
+        if self._calls:  # they are paid for, so they must reach the journal
+            await asyncio.gather(*self._calls, return_exceptions=True)
+        if self._cause:  # an outage outranks whatever the code made of it
+            raise self._cause
+        if not in_time:
+            raise Stop(f"The agent's own code took more than {seconds:g} seconds.")
         return running.result()
+
+    async def _watch(self, running: asyncio.Future[T], seconds: float) -> bool:
+        while not running.done() and not self._cause and seconds > 0:
+            began = monotonic()
+            await asyncio.wait([running], timeout=_TICK)
+            seconds -= 0 if self._calls else monotonic() - began
+        return running.done()
 
     async def respond(self, path: str, body: bytes) -> Response:
         wire = next((wire for end, wire in WIRES.items() if path.endswith(end)), None)
@@ -73,19 +82,18 @@ class Relay:
             request = self._bounded(wire.read(asked))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             return _refusal(400, f"The request cannot be read: {error!r:.500}")
+        if self._over or self._cause:
+            return _refusal(400, _OVER)
         call = asyncio.create_task(self._ask(request))
         self._calls.add(call)
         call.add_done_callback(self._settle)
         await asyncio.wait([call])
-        if call.exception():
-            return _refusal(400, "The rollout is over.")
-        return _written(wire, asked, call.result())
+        return _refusal(400, _OVER) if self._cause else _written(wire, asked, call.result())
 
     def _settle(self, call: asyncio.Task[Reply]) -> None:
         self._calls.discard(call)
         cause = None if call.cancelled() else call.exception()
-        if isinstance(cause, Exception) and not self._ended.done():
-            self._ended.set_result(cause)
+        self._cause = self._cause or cause
 
     def _bounded(self, request: Request) -> Request:
         """Under the run's settings, and checked, so that a malformed one is its sender's fault."""
@@ -104,7 +112,7 @@ class Relay:
         thread = self._thread_of(request)
         if self.watcher:
             self.watcher()
-        if self.turns >= self._max_turns or self._ended.done():
+        if self.turns >= self._max_turns:
             raise OutOfTurns(self._max_turns)
         self.turns += 1
         messages = tuple(map(self._with_signatures, request.messages))

@@ -24,6 +24,7 @@ from worker.sandbox.view import SYSTEM_PATH
 from worker.sandbox.workspace import Workspace
 
 REQUIREMENTS = ("requirements.txt", "scripts/requirements.txt")
+OUTPUT_BYTES, OUTPUT_FILES = 128 << 20, 10_000
 LIMITS_REACHED = {
     "time": "ran out of time",
     "memory": "used too much memory",
@@ -69,7 +70,7 @@ class TaskWorkspace:
     async def run(
         self, command: str | Sequence[str], env: Mapping[str, str] | None = None, **options: Any
     ) -> sandbox.Outcome:
-        variables = {**self._setup.variables, **(env or {})}
+        variables = {**dict(self._setup.variables), **(env or {})}
         return await self.sandbox.run(command, cwd=self._setup.workdir, env=variables, **options)
 
     async def with_changes(self, outcome: Outcome) -> Outcome:
@@ -90,9 +91,13 @@ class TaskWorkspace:
         skipped: dict[str, str] = {}
         given = sum(map(len, self._given.values()))
         for top in (self.sandbox.path, *_tops(self._setup.folders)):
-            found = self.sandbox.collect(
-                top, max_bytes=given + 128 * sandbox.MIB, max_files=len(self._given) + 10_000
-            )
+            try:
+                found = self.sandbox.collect(
+                    top, max_bytes=given + OUTPUT_BYTES, max_files=len(self._given) + OUTPUT_FILES
+                )
+            except BadInputError as error:  # the agent locked it, which must not pause the run
+                skipped[top] = str(error)
+                continue
             files |= {name: found.files[path] for path, name in self._kept(top, found.files)}
             skipped |= {name: found.skipped[path] for path, name in self._kept(top, found.skipped)}
         return files, skipped

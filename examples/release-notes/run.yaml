@@ -1,0 +1,1 @@
+max_rollouts: 200
