@@ -60,8 +60,8 @@ def _agree(settings: GraderSettings, expected: Cells, made: Cells, place: Place)
     if isinstance(wanted, float) and isinstance(got, float):
         relative = max(settings.relative_tolerance, ROUNDING)
         return math.isclose(wanted, got, rel_tol=relative, abs_tol=settings.tolerance)
-    if place in made.uncalculated and got == expected.formulas.get(place):
-        return True
+    if place in made.uncalculated or place in expected.uncalculated:
+        return made.formulas.get(place) == expected.formulas.get(place)
     return type(wanted) is type(got) and wanted == got
 
 
