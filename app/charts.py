@@ -1,7 +1,7 @@
 """Where things go in the charts. Positions are percentages, so a chart fits any width."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -42,6 +42,7 @@ class Point:
     version: str
     score: SplitScore
     kept: bool
+    behind: int  # how many of its step's points are drawn to its right
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class ScoreChart:
 
 
 def score_chart(steps: Sequence[StepRecord], seed: str, by_cost: bool) -> ScoreChart | None:
-    points = _points(steps, by_cost)
+    points = [point for step in steps for point in _points(step, by_cost)]
     if not points:
         return None
     on_seed = (d.comparison for step in steps for d in step.decisions if d.parent == seed)
@@ -76,13 +77,14 @@ def kept_in(step: StepRecord) -> set[str]:
     return {version for version, kept in accepted.items() if kept} | {step.best_version}
 
 
-def _points(steps: Sequence[StepRecord], by_cost: bool) -> list[Point]:
-    return [
-        Point(step.number, _spent(step, by_cost), c.version, c.score, c.version in kept_in(step))
-        for step in steps
-        for c in step.candidates
-        if c.score
-    ]
+def _points(step: StepRecord, by_cost: bool) -> Iterator[Point]:
+    """A step's candidates share one position, so they fan out to the left of its best."""
+    spent, kept = _spent(step, by_cost), kept_in(step)
+    scores = {
+        candidate.version: candidate.score for candidate in step.candidates if candidate.score
+    }
+    for behind, version in enumerate(sorted(scores, key=lambda v: v == step.best_version)[::-1]):
+        yield Point(step.number, spent, version, scores[version], version in kept, behind)
 
 
 def _spent(step: StepRecord, by_cost: bool) -> float:

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterable
 
 from app.run_view import RunView
+from skillratchet.exports.cells import inert
 
 COLUMNS = (
     *("id", "created_at", "created_by", "skill", "dataset", "kind", "method", "target", "status"),
@@ -17,7 +18,7 @@ def runs_csv(runs: Iterable[RunView]) -> bytes:
     file = io.StringIO()
     writer = csv.DictWriter(file, COLUMNS, extrasaction="ignore", quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
-    writer.writerows({name: _inert(cell) for name, cell in _row(run).items()} for run in runs)
+    writer.writerows({name: inert(cell) for name, cell in _row(run).items()} for run in runs)
     return file.getvalue().encode("utf-8-sig")  # Excel needs the mark to read UTF-8
 
 
@@ -31,9 +32,3 @@ def _row(run: RunView) -> dict[str, object]:
         )
         row["score"] = run.test.best if run.test else row["mean"]
     return row
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless a quote comes first."""
-    risky = isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@＝＋－＠"))
-    return f"'{cell}" if risky else cell

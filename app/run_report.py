@@ -2,7 +2,7 @@
 
 from app import charts, lineage
 from app.run_view import RunView
-from skillratchet.archive import Scope, comments, runs, skills
+from skillratchet.archive import Scope, comments, runs, skills, triggers
 from skillratchet.archive.scope import Window
 from skillratchet.archive.tables import Run
 from skillratchet.records import StepRecord
@@ -27,12 +27,23 @@ def story(scope: Scope, run: Run, by_cost: bool = False) -> dict[str, object]:
         "made": made,
         "lineage": lineage.chains(parents, run.best_version),
         "diff": diff_between(scope, run.seed_version, run.best_version),
+        "triggers": []
+        if run.settings["harness"]["name"] == "chat"
+        else triggers.scores(scope, run),
         "comments": comments.page(scope, run, EVERYTHING).items,
     }
 
 
-def step_diffs(scope: Scope, step: StepRecord) -> dict[str, list[FileDiff]]:
-    return {c.version: diff_between(scope, c.parent, c.version) for c in step.candidates}
+def step_diffs(scope: Scope, step: StepRecord) -> dict[tuple[str, str], list[FileDiff]]:
+    """By parent and candidate. One candidate may meet two parents."""
+    pairs = {(c.parent, c.version) for c in step.candidates}
+    pairs |= {(d.parent, d.candidate) for d in step.decisions}
+    versions = skills.load_many(scope, {version for pair in pairs for version in pair})
+    return {
+        (old, new): diff_skills(versions[old], versions[new])
+        for old, new in pairs
+        if {old, new} <= versions.keys()
+    }
 
 
 def diff_between(scope: Scope, old: str, new: str) -> list[FileDiff]:

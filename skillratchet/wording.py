@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
-from skillratchet.records import Report
+from skillratchet.records import Report, Shrinkage
 
 _OPENINGS = {
     "improved": "The skill improved",
     "worse": "The skill got worse",
     "inconclusive": "No gain is proved",
+}
+_AFTER_SHRINKING = {
+    "improved": "at no worse a score",
+    "worse": "and got worse",
+    "inconclusive": "but a loss is not ruled out",
 }
 
 
@@ -48,9 +53,9 @@ def headline(verdict: str | None, report: Report, scale: Scale = SHARE) -> str |
     if (test := report.test) and verdict == "unchanged":
         return f"No edit was kept. The seed scores {scale.score(test.seed)} on {test.n} test tasks."
     if test and verdict:
-        more = test.tasks_to_settle
+        more, opening = test.tasks_to_settle, _opening(verdict, test.shrink)
         return (
-            f"{_OPENINGS[verdict]}: {scale.score(test.seed)} to {scale.score(test.best)} "
+            f"{opening}: {scale.score(test.seed)} to {scale.score(test.best)} "
             f"on {test.n} test tasks, {_change(test.difference, test.interval, scale)}."
             + (f" About {more:,} more test tasks would settle it." if more else "")
         )
@@ -68,6 +73,13 @@ def headline(verdict: str | None, report: Report, scale: Scale = SHARE) -> str |
             f" Against {name} at {scale.score(other.mean)} that is {change}: {other.verdict}."
         )
     return sentence
+
+
+def _opening(verdict: str, shrink: Shrinkage | None) -> str:
+    if shrink is None:
+        return _OPENINGS[verdict]
+    sizes = f"from {shrink.seed_tokens:,} to {shrink.best_tokens:,} tokens"
+    return f"The skill shrank {sizes}, {_AFTER_SHRINKING[verdict]}"
 
 
 def _change(difference: float, interval: tuple[float, float], scale: Scale) -> str:

@@ -12,6 +12,7 @@ from app.api import (
     runs,
     skills,
     team,
+    triggers,
     workers,
 )
 from app.dependencies import API
@@ -33,6 +34,7 @@ for resource in (
     history,
     runs,
     rollouts,
+    triggers,
     releases,
     examples,
     team,

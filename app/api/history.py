@@ -1,5 +1,6 @@
 """Finding, comparing and exporting runs."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -7,18 +8,20 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 from pydantic import TypeAdapter
 
-from app.api.replies import Listing, attachment, listing
+from app.api.replies import Listing, ZipResponse, attachment, listing
 from app.comparing import ComparedRun, compare_runs
 from app.dependencies import ScopeDep, WindowDep
 from app.exports import runs_csv
 from app.rendering import html
 from app.run_report import EVERYTHING, step_diffs, story
 from app.run_view import RunView
-from skillratchet.archive import history, runs
+from skillratchet.archive import history, runs, skills
 from skillratchet.archive.history import RunFilter
 from skillratchet.archive.scope import Window
-from skillratchet.errors import BadInputError
+from skillratchet.errors import BadInputError, NotFoundError
+from skillratchet.exports.methods import method_files
 from skillratchet.paths import STATIC
+from skillratchet.skills.packing import PackedFile, write_zip
 
 router = APIRouter(prefix="/runs", tags=["history"])
 
@@ -59,3 +62,17 @@ def download_report(id: str, scope: ScopeDep) -> HTMLResponse:
     response = html("report", base=None, styles=styles, diffs=diffs, **story(scope, run))
     response.headers.update(attachment(f"run-{run.id}.html"))
     return response
+
+
+@router.get("/{id}/method.zip", response_class=ZipResponse)
+def download_method_files(id: str, scope: ScopeDep) -> ZipResponse:
+    """The files that a published method's own users expect, such as evolver's results.tsv."""
+    run = runs.get(scope, id)
+    steps = [step.model_dump(mode="json") for step in runs.steps(scope, run, EVERYTHING).items]
+    files = method_files(
+        RunView.of(run).model_dump(mode="json"), steps, partial(skills.load, scope)
+    )
+    if not files:
+        raise NotFoundError("This run's method has written no files of its own.")
+    zipped = write_zip({path: PackedFile(content) for path, content in files.items()})
+    return ZipResponse(zipped, headers=attachment(f"run-{run.id}.zip"))

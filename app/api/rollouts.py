@@ -85,7 +85,7 @@ def get_rollout(id: str, key: str, scope: ScopeDep) -> RolloutDetail:
 def download_file(id: str, key: str, path: str, scope: ScopeDep) -> Response:
     """A file that the rollout made. A browser saves it and never shows it."""
     _, outcome = runs.sample_with_outcome(scope, runs.get(scope, id), key)
-    if not (file := outcome and outcome.files.get(path)):
+    if outcome is None or (file := outcome.files.get(path)) is None:
         raise NotFoundError(f"This rollout made no file {path!r}.")
     content, name = blobs.load(scope, [file.blob])[file.blob], path.rpartition("/")[2]
     return Response(content, headers=attachment(name), media_type="application/octet-stream")

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form, Response
 from app.api import connections as api
 from app.dependencies import AdminDep, ArchiveDep, CallerDep, ScopeDep
 from app.pages.screen import FieldsDep, PageDep, ScreenDep, parsed
+from skillratchet.errors import BadInputError
 from skillratchet.settings.connection import ConnectionSettings, Provider
 
 router = APIRouter(prefix="/connections")
@@ -61,5 +62,7 @@ def _settings(fields: dict[str, str]) -> ConnectionSettings:
     for name in [name for name in fields if "." in name]:
         row, _, column = name.partition(".")
         rows.setdefault(row, {})[column] = fields.pop(name)
-    prices = {row.pop("model"): row for row in rows.values() if "model" in row}
+    if any("model" not in row for row in rows.values()):
+        raise BadInputError("Name the model that a price is for, or clear its whole row.")
+    prices = {row.pop("model"): row for row in rows.values()}
     return parsed(ConnectionSettings, {**fields, "prices": prices})

@@ -15,7 +15,7 @@ from skillratchet.errors import BadInputError
 
 router = APIRouter(prefix="/datasets")
 
-DOUBTS_SHOWN = Window(20)
+DOUBTS_SHOWN = Window(10)
 
 
 @router.get("")

@@ -11,6 +11,7 @@ from skillratchet.archive import history
 router = APIRouter(prefix="/runs")
 router.get("/export.{format}")(api.export_runs)
 router.get("/{id}/report.html")(api.download_report)
+router.get("/{id}/method.zip")(api.download_method_files)
 
 
 @router.get("")

@@ -32,7 +32,7 @@ class Screen:
     def go(self, path: str) -> Response:
         return redirect(self.request, self.base + path)
 
-    def here(self, path: str | None = None, **changes: object) -> str:
+    def here(self, path: str | None = None, /, **changes: object) -> str:
         """This page's address with some of its query changed. Paging starts afresh."""
         query = {**self.request.query_params, "offset": None, **changes}
         kept = urlencode({name: value for name, value in query.items() if value})

@@ -1,5 +1,7 @@
 """Skills and their immutable versions."""
 
+from collections.abc import Collection, Sequence
+
 from skillratchet.archive import blobs
 from skillratchet.archive.scope import Page, Scope, Window
 from skillratchet.archive.sql import insert_new
@@ -62,11 +64,23 @@ def versions(scope: Scope, skill: SkillRow, window: Window) -> Page[Version]:
 
 
 def load(scope: Scope, version: str) -> Skill:
-    manifest = get_version(scope, version).manifest
-    contents = blobs.load(scope, {entry["blob"] for entry in manifest.values()})
-    return Skill(
-        {
-            path: SkillFile(contents[entry["blob"]], entry["executable"])
-            for path, entry in manifest.items()
-        }
-    )
+    return _with_files(scope, [get_version(scope, version)])[version]
+
+
+def load_many(scope: Scope, versions: Collection[str]) -> dict[str, Skill]:
+    """Those that exist, in two queries."""
+    rows = scope.session.scalars(scope.select(Version).where(Version.hash.in_(versions)))
+    return _with_files(scope, rows.all())
+
+
+def _with_files(scope: Scope, rows: Sequence[Version]) -> dict[str, Skill]:
+    contents = blobs.load(scope, {entry["blob"] for row in rows for entry in row.manifest.values()})
+    return {
+        row.hash: Skill(
+            {
+                path: SkillFile(contents[entry["blob"]], entry["executable"])
+                for path, entry in row.manifest.items()
+            }
+        )
+        for row in rows
+    }

@@ -51,4 +51,4 @@ def pull(
         raise BadInputError(f"Cannot write to {into}: {error.strerror}.") from None
     if kept:
         say(f"What was there before is in {kept}.")
-    say(f"Release {release['number']} of {name} ({skill.hash[:8]}) is in {into / skill.name}.")
+    say(f"Release {release['number']} ({release['version'][:8]}) is in {into / skill.name}.")
