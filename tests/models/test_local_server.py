@@ -64,7 +64,7 @@ def test_the_server_is_closed_to_callers_without_its_key(tiny):
 @pytest.mark.parametrize(
     ("choices", "most_tokens"),
     [
-        (("billing and refunds", "technical support"), 1),
+        (("billing and refunds", "technical support"), 2),
         (("queue-a, the first", "queue-b, the second"), 8),
         (("no", "none"), 5),
         (('say "é"\\', "日本語"), 4),
@@ -77,7 +77,7 @@ def test_a_choice_comes_back_whole_from_its_first_tokens(tiny, choices, most_tok
 
 
 def test_a_choice_that_does_not_fit_is_truncated_rather_than_guessed(tiny):
-    reply = ask(tiny[0], choices=("desk-a", "desk-b"), max_tokens=2)
+    reply = ask(tiny[0], choices=("desk-a", "desk-b"), max_tokens=3)
     assert (reply.text, reply.truncated) == ("de", True)
 
 

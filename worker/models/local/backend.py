@@ -9,10 +9,14 @@ from worker.models.connect import connect
 from worker.models.local import text_tools
 from worker.models.local.host import Host
 from worker.models.retries import Retries
-from worker.models.types import Endpoint, ModelError, Reply, Request
+from worker.models.types import Endpoint, Message, ModelError, Reply, Request
 
 if TYPE_CHECKING:
     from worker.models.remote import Remote
+
+# A choice that follows a space is the same token as in the skill's text. At the start of a reply it
+# splits into other tokens, which a small model does not connect with it.
+OPENING = "Answer:"
 
 
 class Local:
@@ -66,15 +70,19 @@ class Local:
     async def _choose(self, server: "Remote", request: Request) -> Reply:
         """Generate only enough tokens to tell the choices apart: the grammar forces the rest."""
         choices = request.choices
-        grammar = "root ::= " + " | ".join(json.dumps(c, ensure_ascii=False) for c in choices)
+        grammar = "root ::= " + " | ".join(json.dumps(f" {c}", ensure_ascii=False) for c in choices)
+        messages = (*request.messages, Message(role="assistant", content=OPENING))
         enough = self._tokens_to_tell.get(choices, 1)
         seconds = 0.0
         while True:
             limit = min(enough, request.max_tokens)
-            bare = request.model_copy(update={"choices": (), "max_tokens": limit})
+            bare = request.model_copy(
+                update={"messages": messages, "choices": (), "max_tokens": limit}
+            )
             reply = await server.ask(bare, {"grammar": grammar})
             seconds += reply.seconds
-            reply = reply.model_copy(update={"seconds": seconds})
+            text = reply.text.removeprefix(OPENING).removeprefix(" ")
+            reply = reply.model_copy(update={"text": text, "seconds": seconds})
             begun = {choice for choice in choices if choice.startswith(reply.text)}
             if reply.truncated and len(begun) == 1:
                 return reply.model_copy(update={"text": begun.pop(), "truncated": False})
