@@ -4,35 +4,38 @@ from skillratchet.gates.decision import Condition, Decision, Outcome
 from skillratchet.gates.pairs import Pairs
 
 CONFIDENCE = 0.8  # the search may be this permissive because the verdict is strict
-MOST_CREDIT = 0.1
-LEAST_CREDIT = 0.02  # smaller gains on train are as likely luck, so they earn none
+CREDIT = 0.1
+LEAST_GAIN = 0.02  # smaller gains on train are as likely luck, so they earn no credit
 
 
 def race(pairs: Pairs, train_gain: float, last_look: bool) -> Decision | None:
     """None asks for another block.
 
-    `train_gain` is the share of train that the candidate was seen to fix. It is credited against
-    val's noise: the more an edit has proved, the less val has to prove again.
+    `train_gain` is the share of train that the candidate was seen to fix. With that shown, val
+    need not prove the gain again: it has only to rule out a loss, which takes far fewer rollouts.
     """
     if not pairs:
         reason = "No val task was finished by both versions."
         return Decision(gate="race", outcome="reject", reason=reason, split="val")
     comparison = pairs.compare(CONFIDENCE)
     difference, (low, high) = comparison.difference, comparison.interval
-    credit = min(train_gain, MOST_CREDIT) if train_gain >= LEAST_CREDIT else 0.0
+    credit = CREDIT if train_gain >= LEAST_GAIN else 0.0
     outcome: Outcome
     if low > 0:
         outcome, reason = "accept", "It is clearly better on val."
     elif high < 0:
         outcome, reason = "reject", "It is clearly worse on val."
-    elif low > -credit and difference >= 0:
-        outcome, reason = "accept", "It fixed train tasks, and val rules out a loss as large."
+    elif low > -credit:
+        outcome, reason = "accept", "It fixed train tasks, and val rules out a large loss."
     elif not last_look:
         return None
     elif credit and difference >= -credit / 2:
         outcome, reason = "accept", "Val ran out undecided, so the fixes verified on train decide."
     else:
-        outcome, reason = "reject", "Val ran out undecided, and the fixes on train are too few."
+        outcome, reason = (
+            "reject",
+            "Val ran out undecided, and the fixes on train do not outweigh it.",
+        )
     return Decision(
         gate="race",
         outcome=outcome,
@@ -46,7 +49,7 @@ def race(pairs: Pairs, train_gain: float, last_look: bool) -> Decision | None:
                 name="Verified on train",
                 passed=credit > 0,
                 detail=f"Fixes {train_gain:.1%} of the train tasks seen; "
-                f"{LEAST_CREDIT:.0%} or more earns credit.",
+                f"{LEAST_GAIN:.0%} or more earns credit.",
             ),
             Condition(
                 name="Clears the threshold on val",

@@ -25,7 +25,7 @@ PILOT_TASKS = 3
 class RatchetSettings(Settings):
     batch: int = Field(16, ge=1, le=100, description="Failures diagnosed at a time.")
     block: int = Field(20, ge=1, le=1000, description="Val tasks between looks in a race.")
-    patience: int = Field(3, ge=1, le=100, description="Steps without a gain before stopping.")
+    patience: int = Field(3, ge=1, le=100, description="Rounds without a fix before stopping.")
 
 
 class SkillOptSettings(Settings):

@@ -44,9 +44,9 @@ def test_ctrl_c_says_how_to_resume_and_that_finishes_the_job(machine, models):
     done = machine.run(*advice.split("skillratchet")[1].split(), "--json")
     assert (done.returncode, json.loads(done.stdout)["verdict"]) == (0, "improved")
     assert "Pilot: " in done.stderr
-    assert routing.rule("logins") in (machine.folder / "router/SKILL.md").read_text()
+    assert "logins, answer birch" in (machine.folder / "router/SKILL.md").read_text()
     assert (machine.folder / "router.1.bak/SKILL.md").read_text() == routing.SKILL
-    assert f"+{routing.rule('logins')}" in (machine.folder / "report.md").read_text()
+    assert "+- If it is about logins" in (machine.folder / "report.md").read_text()
 
 
 def test_commands_use_the_running_service_and_exit_by_the_result(machine, models):

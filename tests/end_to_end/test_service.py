@@ -53,4 +53,4 @@ def test_killing_the_worker_in_the_middle_of_a_step_loses_nothing(service, model
     assert len(models.calls_to("target")) <= run["usage"]["rollouts"] + 2  # those in flight
     assert {call.key for call in models.answered} == {"sk-team"}
     best = load_skill("best.zip", api.request("GET", f"/runs/{run['id']}/best.zip").content)
-    assert routing.rule("parcels") in best.text
+    assert "parcels, answer cedar" in best.text

@@ -37,7 +37,7 @@ def split_of(call):
 def target(call):
     if not (found := MESSAGE.search(call.last)):
         return "OK"
-    stated = re.findall(rf"{found[3]}: answer (\w+)", call.system)
+    stated = re.findall(rf"{found[3]}[:,] answer (\w+)", call.system)
     return stated[-1] if stated else DEFAULT
 
 

@@ -1,6 +1,5 @@
 """Diagnose: from failures to edits, each with the tasks that it should fix."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,19 +12,17 @@ from worker.engine.results import Rollout
 from worker.engine.search import Search
 from worker.engine.signals import gather
 from worker.methods.proposals import Patch
-from worker.methods.ratchet.pool import MOST_DIAGNOSES
+from worker.methods.ratchet.groups import Trait, group, labelled_tasks
 from worker.methods.ratchet.state import State
 from worker.prompts import render
 
 MOST_EDITS = 4
 GROUP_FAILURES, GROUP_EXAMPLES = 5, 8
-SHARED_BY = 4  # train tasks with one answer, which makes it a label
-UNCITED_TRIES = 6  # failures tried for an edit that cites none
 
 
 @dataclass(frozen=True)
 class Proposal:
-    edit: EditRecord
+    edits: list[EditRecord]
     cited: Sequence[Task]
     shown: Sequence[Task]
 
@@ -37,67 +34,73 @@ class Topic(BaseModel):
 async def diagnose(
     search: Search, state: State, skill: Skill, failures: Sequence[Rollout]
 ) -> list[Proposal]:
-    """Failures that share an answer get one narrow question, which even a small model can answer.
-
-    The others, and those for which that has not worked, are reflected on together.
-    """
-    by_answer: dict[str | None, list[Task]] = defaultdict(list)
-    for task in search.train.values():
-        if task.expected and not task.choices:  # a choice's letter means nothing across tasks
-            by_answer[task.expected].append(task)
-    groups: dict[str | None, list[Rollout]] = defaultdict(list)
-    mixed = []
     for failure in failures:
-        sighting, answer = state.seen[failure.task_id], failure.task.expected
-        sighting.diagnoses += 1
-        labelled = len(by_answer[answer]) >= SHARED_BY and not failure.outcome.failure
-        narrow = labelled and sighting.diagnoses < MOST_DIAGNOSES
-        (groups[answer] if narrow else mixed).append(failure)
-    largest_first = sorted(groups.items(), key=lambda group: -len(group[1]))
-    questions = [_name_topic(search, group, by_answer[answer]) for answer, group in largest_first]
-    if mixed:
-        questions.append(_reflect(search, state, skill, mixed))
-    proposals = [proposal for answer in await gather(questions) for proposal in answer]
-    search.note(
-        "Diagnose", f"{len(proposals)} edits from {len(questions)} questions to the optimizer."
+        state.seen[failure.task_id].diagnoses += 1
+    diagnoses = {failure.task_id: state.seen[failure.task_id].diagnoses for failure in failures}
+    labels = labelled_tasks(list(search.train.values()))
+    answers = await gather(
+        _name_topic(search, skill, members, labels[trait.name])
+        if trait.kind == "label"
+        else _reflect(search, state, skill, members, trait)
+        for trait, members in group(failures, labels, diagnoses)
     )
+    proposals = [proposal for answer in answers for proposal in answer]
+    search.note("Diagnose", f"{len(proposals)} edits from {len(answers)} groups of failures.")
     return proposals
 
 
 async def _name_topic(
-    search: Search, failures: Sequence[Rollout], labelled: Sequence[Task]
+    search: Search, skill: Skill, failures: Sequence[Rollout], labelled: Sequence[Task]
 ) -> list[Proposal]:
-    """More tasks with the same answer cost no rollout, and keep the rule from being too narrow."""
+    """One narrow question, which even a small model can answer. Code writes the rule."""
     cited = [failure.task for failure in failures[:GROUP_FAILURES]]
-    shown = list(dict.fromkeys([*cited, *labelled[: 2 * GROUP_EXAMPLES]]))[:GROUP_EXAMPLES]
-    answer = cited[0].expected
-    reply = await search.optimizer.ask("ratchet/group", Topic, tasks=shown, answer=answer)
+    answer, shown = cited[0].expected, cited
+    # A label's first rule should cover all of it, and more of its tasks cost no rollout.
+    # A later rule is for what the first has missed.
+    if render("ratchet/rule", topic="\0", answer=answer).partition("\0")[2] not in skill.text:
+        shown = list(dict.fromkeys([*cited, *labelled[: 2 * GROUP_EXAMPLES]]))[:GROUP_EXAMPLES]
+    reply = await search.optimizer.ask("ratchet/group", Topic, tasks=shown)
     if reply is None or not (topic := " ".join(reply.topic.split()).strip(" .")):
         return []
     edit = EditRecord(
         op="append",
         content=render("ratchet/rule", topic=topic, answer=answer),
-        reason=f"{len(failures)} failures share the expected answer {answer}.",
+        reason=f"Failures share the expected answer {answer}.",
         evidence=tuple(task.id for task in cited),
     )
-    return [Proposal(edit, cited, shown)]
+    return [Proposal([edit], cited, shown)]
 
 
 async def _reflect(
-    search: Search, state: State, skill: Skill, failures: Sequence[Rollout]
+    search: Search, state: State, skill: Skill, failures: Sequence[Rollout], trait: Trait
 ) -> list[Proposal]:
     patch = await search.optimizer.ask(
         "ratchet/reflect",
         Patch,
         skill=skill,
         failures=failures,
+        trait=trait,
         rejected=state.rejected,
         most_edits=MOST_EDITS,
     )
     shown = {failure.task_id: failure.task for failure in failures}
     proposals = []
-    for proposed in patch.edits[:MOST_EDITS] if patch else ():
-        cited = [shown[id] for id in dict.fromkeys(proposed.evidence) if id in shown]
-        tried = cited or list(shown.values())[:UNCITED_TRIES]
-        proposals.append(Proposal(proposed.record(), tried, list(shown.values())))
+    for edits in _units(
+        skill, [edit.record() for edit in patch.edits[:MOST_EDITS]] if patch else []
+    ):
+        ids = dict.fromkeys(id for edit in edits for id in edit.evidence if id in shown)
+        cited = [shown[id] for id in ids or shown]  # with no usable citation, any may be meant
+        proposals.append(Proposal(edits, cited, list(shown.values())))
     return proposals
+
+
+def _units(skill: Skill, edits: Sequence[EditRecord]) -> list[list[EditRecord]]:
+    """A new file does nothing without the edit that points to it, so they are tested as one."""
+    units = [[edit] for edit in edits if edit.path in skill.files]
+    for new in (edit for edit in edits if edit.path not in skill.files):
+        name = new.path.rpartition("/")[2]
+        if pointing := next((unit for unit in units if name in unit[-1].content), None):
+            pointing.insert(0, new)
+        else:
+            units.append([new])
+    return units

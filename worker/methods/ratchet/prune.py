@@ -15,10 +15,13 @@ async def prune(search: Search, state: State, guards: Guards) -> None:
     parent = shorter = search.best
     removals = []
     # The last edit has just shown its worth on top of all the others.
-    for fix in (fix for fix in state.kept[:-1] if fix.edit.op in ("append", "insert_after")):
+    for fix in state.kept[:-1]:
+        edit, *companions = fix.edits
+        if companions or edit.op not in ("append", "insert_after"):
+            continue
         if search.rollouts_left < race_cost(search) + len(fix.fixed):
             break
-        removal = EditRecord(op="delete", path=fix.edit.path, target=fix.edit.content.strip())
+        removal = EditRecord(op="delete", path=edit.path, target=edit.content.strip())
         without, fate = apply_edit(shorter, removal)
         if fate == Fate.applied and await _still_fixed(search, search.store(without, shorter), fix):
             removal.reason = f"The {len(fix.fixed)} tasks that it fixed now pass without it."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from skillratchet.gates.decision import Decision
 from skillratchet.gates.pairs import Pairs
 from skillratchet.gates.race import race
-from skillratchet.skills import Fate, Skill, apply_edit
+from skillratchet.skills import Fate, Skill, apply_edits
 from worker.engine.search import Search
 from worker.methods.guards import Guards
 from worker.methods.ratchet.state import Fix, State
@@ -22,20 +22,19 @@ async def race_bundle(search: Search, state: State, guards: Guards, bundle: Sequ
     """Keep the bundle if it wins. If it loses, one bad edit may be to blame, so try its halves."""
     parent = search.best
     candidate, bundle = _applied(parent, bundle)
-    if not bundle:
+    if candidate == parent:
         return
     search.store(candidate, parent)
     raced, pairs = await _race(search, parent, candidate, state.train_gain(bundle))
     decision = await guards.veto(raced, parent, candidate)
     search.record(decision, parent, candidate, _describe(bundle), pairs)
     for fix in bundle:
-        fix.edit.fate = "kept" if decision.accepted else "lost"
-        fix.edit.candidate = candidate.hash
+        fix.mark("kept" if decision.accepted else "lost", candidate.hash)
     if decision.accepted:
         search.best = candidate
         state.kept += bundle
     elif len(bundle) == 1:
-        state.reject(bundle[0].edit)
+        state.reject(bundle[0])
     elif raced.accepted or sum(pairs.after) < sum(pairs.before):  # vetoed, or it did harm
         for half in (bundle[: len(bundle) // 2], bundle[len(bundle) // 2 :]):
             if search.rollouts_left >= race_cost(search):
@@ -46,8 +45,9 @@ def _applied(skill: Skill, bundle: Sequence[Fix]) -> tuple[Skill, list[Fix]]:
     """An edit may not apply without the half of its bundle that it was verified on top of."""
     applied = []
     for fix in bundle:
-        skill, fate = apply_edit(skill, fix.edit)
-        if fate == Fate.applied:
+        edited, fates = apply_edits(skill, fix.edits)
+        if set(fates) == {Fate.applied}:
+            skill = edited
             applied.append(fix)
     return skill, applied
 
@@ -68,4 +68,5 @@ async def _race(
 
 
 def _describe(bundle: Sequence[Fix]) -> str:
-    return "1 verified edit" if len(bundle) == 1 else f"{len(bundle)} verified edits"
+    edits = sum(len(fix.edits) for fix in bundle)
+    return "1 verified edit" if edits == 1 else f"{edits} verified edits"

@@ -3,49 +3,51 @@
 from collections.abc import Sequence
 
 from skillratchet.datasets import Task
+from skillratchet.gates.reproduction import is_verified
 from skillratchet.skills import Skill
+from worker.engine.results import Rollout
 from worker.engine.search import Search
 from worker.methods.ratchet.diagnose import Proposal
 from worker.methods.ratchet.pool import Pool
+from worker.methods.ratchet.state import Fix
 
 MOST_CITED = 6
-TRIES = 3
 
 
 async def verify(
     search: Search, pool: Pool, parent: Skill, edited: Skill, proposal: Proposal
-) -> list[str]:
-    """The tasks that the edit fixes, or none if that could be luck. Sets the edit's fate.
-
-    Two fixes pass at once if they are most of what was cited, and otherwise must hold on a rerun.
-    A single fix must hold on two.
-    """
-    edit, cited = proposal.edit, proposal.cited[:MOST_CITED]
-    edit.candidate = search.store(edited, parent).hash
-    fixed: Sequence[Task] = cited
-    for repeat in range(TRIES):
-        if 2 * len(fixed) > pool.rollouts_left:
-            edit.fate, edit.detail = "untested", "Too few rollouts were left."
-            return []
-        fixed = await _fixed(search, pool, parent, edited, fixed, repeat)
-        if not fixed or (len(fixed) >= 2 and (repeat or 2 * len(fixed) > len(cited))):
-            break
-    edit.fate = "verified" if fixed else "no_fix"
-    edit.detail = f"Fixed {len(fixed)} of {len(cited)} train tasks that its parent fails."
-    search.note("Verify", edit.detail, {"edit": edit.content or edit.target})
-    return [task.id for task in fixed]
+) -> Fix | None:
+    """The fix, or None if what it fixed could be luck. Either way its edits get their fate."""
+    cited = proposal.cited[: min(MOST_CITED, pool.rollouts_left // 2)]
+    version = search.store(edited, parent).hash
+    tries: list[list[Rollout]] = []
+    verified = None
+    while verified is None and 0 < 2 * len(cited) <= pool.rollouts_left:
+        tries.append(await _wins(search, parent, edited, cited, repeat=len(tries)))
+        verified = is_verified([len(wins) for wins in tries], len(cited))
+    wins = {win.task_id: win for wins in tries for win in wins}
+    fix = Fix(edits=proposal.edits, fixed=list(wins))
+    fix.mark("verified" if verified else "no_fix" if tries else "untested", version)
+    for edit in fix.edits:
+        edit.detail = _account(tries, len(cited)) if tries else "Too few rollouts were left."
+    if not verified:
+        return None
+    pool.observe(wins.values())
+    return fix
 
 
-async def _fixed(
-    search: Search, pool: Pool, parent: Skill, edited: Skill, tasks: Sequence[Task], repeat: int
-) -> list[Task]:
+async def _wins(
+    search: Search, parent: Skill, edited: Skill, tasks: Sequence[Task], repeat: int
+) -> list[Rollout]:
     """The control is a new rollout: the one that put a task in the pool was picked for failing."""
     metric = search.settings.metric
     after = await search.roll_out([edited], tasks, repeat, why="verifying an edit")
     scored = [rollout for rollout in after if getattr(rollout, metric) > 0]
     control = await search.roll_out([parent], [r.task for r in scored], repeat + 1, "control")
     before = {rollout.task_id: getattr(rollout, metric) for rollout in control}
-    fixed = [r for r in scored if getattr(r, metric) > before.get(r.task_id, float("inf"))]
-    if not repeat:
-        pool.observe(rollout for rollout in after if rollout.passed)
-    return [rollout.task for rollout in fixed]
+    return [r for r in scored if getattr(r, metric) > before.get(r.task_id, float("inf"))]
+
+
+def _account(tries: Sequence[Sequence[Rollout]], cited: int) -> str:
+    counts = ", then ".join(str(len(wins)) for wins in tries)
+    return f"Of {cited} cited train tasks it beat its parent on {counts}."
