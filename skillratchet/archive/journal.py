@@ -55,6 +55,10 @@ def hold_usd(session: Session, run_id: str, usd: float, limit: float) -> bool:
     return session.connection().scalar(held) is not None
 
 
+def usd_spent(session: Session, run_id: str) -> float:
+    return session.scalar(select(func.sum(Spend.usd)).where(Spend.run_id == run_id)) or 0
+
+
 def reply(session: Session, run_id: str, key: str) -> Json | None:
     first = select(Call.reply).where(Call.run_id == run_id, Call.key == key)
     return session.scalar(first.order_by(Call.created_at).limit(1))

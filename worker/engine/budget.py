@@ -13,6 +13,8 @@ from worker.engine.signals import BudgetSpent
 
 OUT_OF_DOLLARS = "Reached the dollar cap."
 OUT_OF_TIME = "Reached the time cap."
+POLL_SECONDS = 0.2
+PATIENCE_SECONDS = 120  # for other workers' holds, which a killed one never frees
 
 
 class Limits(BaseModel):
@@ -23,7 +25,9 @@ class Limits(BaseModel):
 
 
 class Budget:
-    def __init__(self, archive: Archive, run: Run) -> None:
+    def __init__(self, archive: Archive, run: Run, shared: bool) -> None:
+        """`shared` says that other workers are spending for this run at the same time."""
+        self._patience = PATIENCE_SECONDS if shared else 0
         self.limits = Limits()
         self._archive, self._run_id = archive, run.id
         self._began = monotonic() - run.seconds
@@ -58,15 +62,26 @@ class Budget:
 
     async def _take(self, usd: float, limit: float) -> None:
         async with self._turn:
+            give_up_at = monotonic() + self._patience
             while True:
                 self._freed.clear()
                 others = self._holds
                 if await asyncio.to_thread(self._try_to_hold, usd, limit):
                     self._holds += 1
                     return
-                if not others:
+                # A call in flight will cost less than it holds.
+                if others:
+                    await self._freed.wait()
+                elif (
+                    monotonic() < give_up_at and await asyncio.to_thread(self._spent) + usd <= limit
+                ):
+                    await asyncio.sleep(POLL_SECONDS)
+                else:
                     raise BudgetSpent(OUT_OF_DOLLARS)
-                await self._freed.wait()  # a call in flight will cost less than it holds
+
+    def _spent(self) -> float:
+        with self._archive.session() as session:
+            return journal.usd_spent(session, self._run_id)
 
     def _try_to_hold(self, usd: float, limit: float) -> bool:
         with self._archive.session(write=True) as session:

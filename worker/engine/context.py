@@ -43,7 +43,7 @@ class RunContext:
             }
         self.step = 0 if self.run.phase == "pilot" else self.run.step + 1
         self.recorder = Recorder(archive, lease, run_id)
-        self.budget = Budget(archive, self.run)
+        self.budget = Budget(archive, self.run, shared=lease.queue != "runs")
         self.awaited: dict[str, Json] = {}  # trials to queue when the run lets go
         self._asked: Counter[str] = Counter()
         self._skills: dict[str, Skill] = {}
