@@ -5,7 +5,6 @@ from base64 import b64encode
 
 import pytest
 
-from app.api.triggers import get_trigger_scores
 from tests.harnesses import kit
 from tests.support import on_both_databases
 from tests.support.model_server import tool_call
@@ -22,18 +21,24 @@ def test_a_bad_tool_call_is_explained_and_the_agent_goes_on(lab, models):
         tool_call("write_file", path="deep/a.txt", content="one\ntwo\n"),
         tool_call("search", pattern="t.o"),
         tool_call("read_file", path="deep/a.txt", first_line=2),
-        tool_call("shell", command="echo begun; sleep 9"),
+        tool_call("shell", command="echo begun; exit 3"),
         "done",
     )
-    run = kit.evaluate(lab, harness={"name": "agent", "command_seconds": 0.7})
+    run = kit.evaluate(lab, harness="agent")
     outcome = kit.only_rollout(lab, run)["outcome"]
-    unknown, invalid, outside, _, found, read, slow = kit.results_of(models.answered[-1])
+    unknown, invalid, outside, _, found, read, crashed = kit.results_of(models.answered[-1])
     assert "no such tool" in unknown
     assert "command: Field required" in invalid
     assert "outside the workspace" in outside
     assert (found, read) == ("./deep/a.txt:2:two", "two\n")
-    assert slow == "begun\n[The command ran out of time.]"
+    assert crashed == "begun\n[The command exited with 3.]"
     assert (outcome["output"], outcome["skill_loaded"]) == ("done", False)
+
+
+def test_one_slow_command_does_not_end_the_rollout(lab, models):
+    models.respond = kit.in_turn(tool_call("shell", command="sleep 60"), "done")
+    run = kit.evaluate(lab, harness={"name": "agent", "command_seconds": 0.2})
+    assert (run["score"]["mean"], models.answered[-1].last) == (1, "[The command ran out of time.]")
 
 
 @pytest.mark.parametrize(("second", "hard"), [("counter", 1), ("missing", 0)])
@@ -54,8 +59,7 @@ def test_a_rollout_that_breaks_off_is_no_correct_non_trigger(lab, models):
     models.respond = lambda call: {"content": "I", "finish_reason": "length"}
     run = kit.evaluate(lab, {"query": "Hello.", "should_trigger": False})
     assert kit.only_rollout(lab, run)["grade"]["hard"] == 0
-    with lab.archive.scope(lab.project_id) as scope:
-        assert [row.precision for row in get_trigger_scores(run["id"], scope)] == [0]
+    assert [row["precision"] for row in lab.get(f"/runs/{run['id']}/triggers")] == [0]
 
 
 def test_the_agent_needs_no_namespaces(lab, models, monkeypatch):
@@ -130,3 +134,17 @@ def test_a_harness_that_does_not_fit_is_refused_before_any_spend(lab, task, harn
     dataset = kit.upload_tasks(lab, [{"input": "q"} | task])
     body = lab.run_request(kind="evaluate", dataset=dataset["id"], harness=harness)
     assert cause in lab.request("POST", "/runs", json=body).json()["detail"]
+
+
+def test_the_optimizer_sees_what_the_agent_did_and_none_of_the_skills_own_evals(lab, models):
+    agent = kit.in_turn(tool_call("write_file", path="made.txt", content="a"), "No.")
+    models.respond = lambda call: agent(call) if call.model == "target" else '{"edits": []}'
+    skill = kit.upload_skill(lab, {"evals/evals.json": "walrus"})
+    checked = {"assertions": [{"type": "file_exists", "value": "wanted.txt"}]}
+    splits = enumerate(["train", "train", "val", "test"])
+    dataset = kit.upload_tasks(lab, [{"input": f"q{n}", "split": s} | checked for n, s in splits])
+    lab.finish(skill=skill["id"], dataset=dataset["id"], repeats=1)
+    prompts = "".join(call.prompt for call in models.calls_to("optimizer"))
+    assert "Wrote 1 bytes.\nOutput: No.\nFiles written: made.txt\n" in prompts
+    assert 'Failed checks: file_exists "wanted.txt"' in prompts
+    assert "walrus" not in prompts

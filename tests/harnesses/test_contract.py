@@ -120,6 +120,20 @@ def test_an_agent_that_never_stops_fails_at_the_cap(lab, models, harness):
 
 
 @for_each("agent", "custom")
+def test_an_interrupted_rollout_pays_for_no_call_twice(lab, models, harness):
+    def first(call):
+        lab.draining.set()
+        return kit.shell(call, "echo kept > a")
+
+    models.respond = kit.in_turn(first, "done")
+    run = kit.evaluate(lab, harness=harness)
+    assert (run["status"], len(models.answered)) == ("running", 1)
+    lab.draining.clear()
+    assert list(kit.only_rollout(lab, lab.finish(run))["outcome"]["files"]) == ["a"]
+    assert len(models.answered) == 2
+
+
+@for_each("agent", "custom")
 def test_its_own_slow_code_fails_a_rollout(lab, models, harness):
     models.respond = kit.in_turn(lambda call: kit.shell(call, "sleep 60"), "done")
     rollout = kit.only_rollout(lab, kit.evaluate(lab, harness=harness | {"max_seconds": 0.5}))

@@ -6,7 +6,6 @@ from importlib.metadata import distribution
 
 import pytest
 
-from app.api.triggers import get_trigger_scores
 from skillratchet.cli.submit import Submission
 from skillratchet.datasets import pack_dataset
 from skillratchet.skills import read_skill, to_zip
@@ -104,9 +103,8 @@ def test_a_run_repairs_a_description(lab, models):
     assert [edit["fate"] for edit in lab.edits(run)] == ["kept"]
     assert "changelog" in changes(lab, run)["SKILL.md"]
     assert any("did not load the skill" in call.prompt for call in models.calls_to("optimizer"))
-    with lab.archive.scope(lab.project_id) as scope:
-        rows = get_trigger_scores(run["id"], scope)
-    scores = {r.version: (r.precision, r.recall, r.f1) for r in rows if r.split == "test"}
+    rows = [row for row in lab.get(f"/runs/{run['id']}/triggers") if row["split"] == "test"]
+    scores = {row["version"]: (row["precision"], row["recall"], row["f1"]) for row in rows}
     assert scores == {run["seed_version"]: (None, 0, 0), run["best_version"]: (1, 4 / 6, 0.8)}
 
 

@@ -110,8 +110,8 @@ def test_a_harness_cannot_turn_an_outage_into_an_answer(lab, models):
 
 
 def test_a_slow_model_uses_none_of_the_harnesss_time(lab, models):
-    models.respond = lambda call: time.sleep(1.6) or "done"
-    assert run_code(lab, f"return {ASK}", max_seconds=1.5)["score"]["mean"] == 1
+    models.respond = lambda call: time.sleep(2.2) or "done"
+    assert run_code(lab, f"return {ASK}", max_seconds=2)["score"]["mean"] == 1
 
 
 @pytest.mark.parametrize(

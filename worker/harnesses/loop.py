@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -35,10 +36,16 @@ class AgentTool(Generic[Arguments]):
 
     @property
     def definition(self) -> Tool:
-        schema = self.arguments.model_json_schema()
-        for described in (schema, *schema["properties"].values()):
-            described.pop("title", None)
-        return Tool(name=self.name, description=self.description, parameters=schema)
+        parameters = _schema(self.arguments)
+        return Tool(name=self.name, description=self.description, parameters=parameters)
+
+
+@lru_cache(maxsize=256)  # making one takes longer than the rest of a turn
+def _schema(arguments: type[BaseModel]) -> dict[str, Any]:
+    schema = arguments.model_json_schema()
+    for described in (schema, *schema["properties"].values()):
+        described.pop("title", None)
+    return schema
 
 
 @dataclass
