@@ -72,10 +72,7 @@ def viewer_of(
         if not (token := bearer and accounts.find_token(session, bearer.credentials)):
             detail = "Send a valid token. `skillratchet token create NAME` makes one."
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
-        # Anyone may name a token, so only the server's own go without their maker's name.
-        own = token.user_id == accounts.OWNER
-        name = token.name if own else f"{token.user.name} ({token.name})"
-        return _in_project(session, token.user, name, named or token.project_id, token.role)
+        return _in_project(session, token.user, token.name, named or token.project_id, token.role)
 
 
 def _in_project(session: Session, user: User, name: str, project: str, most: str) -> Caller:

@@ -26,15 +26,17 @@ def chains(parents: Mapping[str, str | None], favourite: str) -> list[list[Node]
         seen.add(version)
     for version, parent in reversed(list(parents.items())):
         favoured[parent] = favoured.get(parent, False) or favoured.get(version, False)
-    roots = [(version, 0, None) for version in children[None]]
     lines: list[list[Node]] = []
-    todo: list[tuple[str | None, int, list[list[Node]] | None]] = [*roots]
+    todo: list[tuple[str | None, int, list[list[Node]]]] = [
+        (root, 0, lines) for root in children[None]
+    ]
     for start, depth, siblings in todo:
         line: list[Node] = []
-        (lines if siblings is None else siblings).append(line)
+        siblings.append(line)
         while start:
             line.append(node := Node(start))
-            *others, start = sorted(children[start], key=lambda v: favoured.get(v, False)) or [None]
+            others = sorted(children[start], key=lambda child: favoured.get(child, False))
+            start = others.pop() if others else None
             holder = node.branches if depth < MOST_INDENTS else siblings
             todo += [(other, depth + 1, holder) for other in others]
     return lines

@@ -36,7 +36,7 @@ def check(archive: Archive, name: str, password: str, address: str) -> User:
         seconds = int(logins.THROTTLE_WINDOW.total_seconds())
         detail = f"Too many attempts. Try again in {seconds // 60} minutes."
         raise HTTPException(429, detail, {"Retry-After": str(seconds)})
-    if not _matches(user and user.password_hash, password) or user is None:
+    if not _matches(user.password_hash if user else None, password) or user is None:
         raise BadInputError("That name and password do not match.")
     with archive.session(write=True) as session:
         for key in limits:

@@ -40,7 +40,7 @@ def markdown(text: str) -> Markup:
 
 def code_spans(text: str) -> Markup:
     """Our messages and help texts set commands in backticks."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def p_value(corrected: float) -> str:

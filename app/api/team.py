@@ -112,8 +112,9 @@ def add_token(body: NewToken, caller: ViewerDep, archive: ArchiveDep) -> TokenVi
     """It acts as its maker, with at most this role. It cannot be shown again."""
     caller.require(body.role or "viewer")
     role, lifetime = body.role or caller.role, timedelta(body.days) if body.days else None
+    name = f"{caller.user.name} ({body.name})"  # so that none can sign the record as another
     with archive.scope(caller.project_id, write=True) as scope:
-        secret = accounts.create_token(scope, body.name, lifetime, caller.user.id, role)
+        secret = accounts.create_token(scope, name, lifetime, caller.user.id, role)
         events.record(scope, caller.name, f"made the {role} token {body.name}")
         view = TokenView.model_validate(accounts.find_token(scope.session, secret))
     view.token = secret

@@ -73,7 +73,7 @@ def _settings(fields: dict[str, str]) -> RunSettings:
 
 def _copied(scope: Scope, id: str, version: str) -> Json:
     run = runs.get(scope, id)
-    settings = run.settings | {
+    settings: Json = run.settings | {
         "version": run.best_version if version == "best" else run.seed_version
     }
     if settings["harness"]["choices"] == run.dataset.summary["labels"]:  # they may not fit another

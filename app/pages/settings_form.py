@@ -53,7 +53,7 @@ class SettingsForm:
 
     def fill(self, values: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
         """The fields that would give these values. A default is left blank."""
-        fields = {}
+        fields: dict[str, str] = {}
         for key, value in values.items():
             if known := self.inputs.get(name := prefix + key):
                 text = _to_text(value)

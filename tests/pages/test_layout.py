@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from app.charts import Axis
 from app.lineage import chains
 from app.pages.new_run import FORM
+from app.rendering import code_spans
 from skillratchet.settings.run import RunSettings
 from skillratchet.wording import SHARE, SPEEDUP
 
@@ -62,3 +63,7 @@ def test_an_axis_takes_in_every_value(values):
 def test_a_speedup_is_never_written_as_a_percentage():
     assert (SHARE.score(0.5), SHARE.change(-0.0001)) == ("50.0%", "+0.0 points")
     assert (SPEEDUP.score(1.5), SPEEDUP.change(0.25)) == ("1.50×", "+0.25×")
+
+
+def test_only_our_own_backticks_become_markup():
+    assert code_spans("Run `a <b>` <i>") == "Run <code>a &lt;b&gt;</code> &lt;i&gt;"

@@ -46,7 +46,7 @@ def person(lab, name, role, project_id=None):
     with lab.archive.scope(project_id or lab.project_id, write=True) as scope:
         user = logins.create_user(scope.session, name, None)
         accounts.admit(scope, user.id, role)
-        token = accounts.create_token(scope, "laptop", user_id=user.id)
+        token = accounts.create_token(scope, f"{name} (laptop)", user_id=user.id)
     visitor = logged_in(lab, user.id)
     visitor.api, visitor.user_id = Api(lab.http, token), user.id
     return visitor
@@ -58,7 +58,9 @@ def other_project(lab):
 
 
 def links_in(html):
-    return {link.replace("&amp;", "&") for link in re.findall(r'<a [^>]*href="([^"#]+)"', html)}
+    """Our own. A skill's text may link anywhere."""
+    found = re.findall(r'<a [^>]*href="(?!https?:)([^"#]+)"', html)
+    return {link.replace("&amp;", "&") for link in found}
 
 
 @contextmanager
