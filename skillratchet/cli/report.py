@@ -60,13 +60,15 @@ def write(client: Client, run: Json, out: Path) -> Path:
     """The best version as a folder, beside report.md, run.json and its method's own files."""
     seed, best = (_download(client, run[which]) for which in ("seed_version", "best_version"))
     steps = list(client.items(f"/runs/{run['id']}/steps"))
+    triggers = client.request("GET", f"/runs/{run['id']}/triggers").json()
     folder, exported = out / best.name, method_files(run, steps, partial(_download, client))
     try:
         _make_way(folder, best)
         write_folder(best, folder)
         _write_exported(exported, out)
         (out / "run.json").write_text(json.dumps(run | {"steps": steps}, indent=2))
-        (out / "report.md").write_text(_markdown(run, steps, seed, best), encoding="utf-8")
+        markdown = _markdown(run, steps, _triggers(run, triggers), seed, best)
+        (out / "report.md").write_text(markdown, encoding="utf-8")
     except OSError as error:
         raise BadInputError(
             f"Cannot write to {out}: {error.strerror}. The result is kept: "
@@ -105,9 +107,25 @@ def _download(client: Client, version: str) -> Skill:
     return load_skill("skill.zip", client.request("GET", f"/versions/{version}/skill.zip").content)
 
 
-def _markdown(run: Json, steps: list[Json], seed: Skill, best: Skill) -> str:
+def _triggers(run: Json, rows: list[Json]) -> list[str]:
+    names = {run["best_version"]: "best", run["seed_version"]: "seed"}
+    return [
+        f"{names[row['version']]} on {row['split']}, {row['rollouts']} rollouts: "
+        + ", ".join(
+            f"{name} {row[name]:.0%}"
+            for name in ("precision", "recall", "f1")
+            if row[name] is not None
+        )
+        for row in rows
+        if row["version"] in names
+    ]
+
+
+def _markdown(run: Json, steps: list[Json], triggers: list[str], seed: Skill, best: Skill) -> str:
     facts = [f"Run {run['id']}, with {run['settings']['target']}.", run["stop_reason"], usage(run)]
     sections = [f"# {best.name}", run["headline"], _block("\n".join([*facts, *run["notes"]]))]
+    if triggers:
+        sections += ["## Triggering", _block("\n".join(triggers))]
     if steps:
         sections += ["## Steps", _block("\n".join(line for each in steps for line in step(each)))]
     if seed != best:

@@ -1,7 +1,9 @@
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
+from skillratchet.cli import report
 from skillratchet.skills import Skill, SkillFile, load_skill, to_zip
 from tests.methods.world import DirectModel, Script
 from tests.support import routing
@@ -37,6 +39,12 @@ class Bench:
         assert self.run["status"] == "finished", self.run["stop_reason"]
         self.steps = self.lab.steps(self.run)
         return self.run
+
+    def write(self, out):
+        """What --out does."""
+        lab = self.lab
+        client = SimpleNamespace(request=lab.request, items=lambda path: lab.get(path)["items"])
+        report.write(client, self.run, out)
 
     def version(self, version):
         return load_skill(

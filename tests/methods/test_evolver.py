@@ -4,11 +4,9 @@ import json
 import shutil
 import subprocess
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 
-from skillratchet.cli import report
 from tests.methods.world import Script, append, asked, idea, in_turn, use
 from tests.support import routing
 from tests.support.routing import rule
@@ -103,7 +101,7 @@ def test_a_gain_in_quality_does_not_excuse_another_loss(run, bench, script, brok
 
 
 def test_wrong_loading_starts_at_the_description_and_trigger_f1_guards_it(
-    run, bench, script, monkeypatch
+    run, bench, script, monkeypatch, tmp_path
 ):
     async def choosy(skill, assignment, environment):
         outcome = await HARNESSES["chat"].run(skill, assignment, environment)
@@ -117,6 +115,9 @@ def test_wrong_loading_starts_at_the_description_and_trigger_f1_guards_it(
     (tried,) = run("\n".join(["id,input,should_trigger,split", *rows]), {"harness": "agent"})
     assert (tried["layer"], tried["delta"], tried["status"]) == ("description", 0.5, "discard")
     assert column(bench.outputs("Log"), "trigger_f1") == [0.4, 0]
+    bench.write(tmp_path)
+    line = "seed on train, 4 rollouts: precision 25%, recall 100%, f1 40%"
+    assert line in (tmp_path / "report.md").read_text()
 
 
 def test_l3_restores_the_last_version_that_passed_it(run, bench, script):
@@ -204,19 +205,16 @@ def test_a_persons_note_steers_from_the_next_iteration(run, bench, lab, models, 
     assert ["Mind the parcels." in c.prompt for c in asked(models, "agent")] == [0, 0, 1, 1]
 
 
-def test_out_writes_the_log_and_a_history_that_git_reads(run, bench, lab, script, tmp_path):
+def test_out_writes_the_log_and_a_history_that_git_reads(run, bench, script, tmp_path):
     if not shutil.which("git"):
         pytest.skip("needs git")
     script.submit = in_turn(LOGINS | {"change": '=HYPERLINK("x")\tand\nmore'}, USELESS)
     run(max_iterations=2)
-    out, client = (
-        tmp_path / "out",
-        SimpleNamespace(request=lab.request, items=lambda _: bench.steps),
-    )
+    out = tmp_path / "out"
     out.mkdir()
     (out / "results.tsv").write_text("Mine.")
     for _ in range(2):
-        report.write(client, bench.run, out)
+        bench.write(out)
     assert [path.read_text() for path in out.glob("*.bak")] == ["Mine."]
 
     def git(*arguments):

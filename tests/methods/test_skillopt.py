@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillratchet.exports.methods import method_files
 from skillratchet.settings.methods import SkillOptSettings
 from skillratchet.skills import LOCK, load_skill
 from skillratchet.skills.regions import guarded_text
@@ -28,7 +27,7 @@ def run(bench):
     return run
 
 
-def test_a_step_shows_six_stages_and_keeps_failures_from_successes(run, bench, models):
+def test_a_step_shows_six_stages_and_keeps_failures_from_successes(run, bench, models, tmp_path):
     run(failure_only=False, minibatch_size=4)
     assert [stage["name"] for stage in bench.steps[0]["stages"]] == STAGES
     shown = [
@@ -37,8 +36,8 @@ def test_a_step_shows_six_stages_and_keeps_failures_from_successes(run, bench, m
     ]
     assert sorted(shown) == [(2, False), (2, True), (4, False)]
     assert bench.outcomes == ["accept_new_best"]
-    files = method_files(bench.run, bench.steps, bench.version)
-    assert files == {"best_skill.md": bench.best.text.encode()}
+    bench.write(tmp_path)
+    assert (tmp_path / "best_skill.md").read_text() == bench.best.text
 
 
 def test_batches_accumulate_into_one_update(run, bench, models):

@@ -50,7 +50,7 @@ def stays_in(layer: Layer, before: Skill, after: Skill) -> bool:
 
 def _useful_layers(search: Search) -> list[Layer]:
     if search.settings.objective == "shrink":
-        return ["body", "files"]
+        return ["body", "files"] if len(search.seed.files) > 1 else ["body"]
     if all(task.only_triggers for task in search.train.values()):
         return ["description"]
     # A chat model is handed the body and the references, and never chooses by the description.
