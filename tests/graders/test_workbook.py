@@ -67,7 +67,11 @@ def test_only_the_named_ranges_count():
 
 @pytest.mark.parametrize(
     ("made", "said"),
-    [(b"", "There is no"), (b"a,b", "damaged"), (workbook(EXPECTED, "Other"), "is missing")],
+    [
+        (b"", "Expected one new or changed workbook"),
+        (b"a,b", "damaged"),
+        (workbook(EXPECTED, "Other"), "is missing"),
+    ],
     ids=["absent", "garbage", "renamed"],
 )
 def test_a_workbook_that_cannot_be_compared_fails(made, said):

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from pathlib import PurePosixPath
 
 from skillratchet.datasets.cells import Cells, Place, Range, read_cells, read_ranges
 from skillratchet.errors import BadInputError
@@ -17,8 +16,9 @@ ROUNDING = 1e-9  # relative; programs add floats in different orders
 async def grade_workbook(case: Case) -> Grade:
     task, path = case.task, _output_path(case)
     assert task.expected_file
-    if path not in case.files:
-        return _unread(f"There is no {path}. The rollout wrote {quote(list(case.outcome.files))}.")
+    if path is None or path not in case.files:
+        wanted, written = path or "one new or changed workbook", quote(list(case.outcome.files))
+        return _unread(f"Expected {wanted}, but the rollout wrote {written}.")
     blobs = {"made": case.files[path], "expected": task.hidden_files[task.expected_file]}
     contents = await case.means.load_files(blobs)
     expected = await asyncio.to_thread(read_cells, task.expected_file, contents["expected"])
@@ -30,13 +30,11 @@ async def grade_workbook(case: Case) -> Grade:
     return _compare(case.settings, expected, made, ranges).model_copy(update={"answer": path})
 
 
-def _output_path(case: Case) -> str:
-    """The one that the task names, else the only workbook written, else the expected one's name."""
+def _output_path(case: Case) -> str | None:
+    """The one that the task names, else the only workbook written, or the only input changed."""
     written = [path for path in case.outcome.files if path.lower().endswith((".xlsx", ".xlsm"))]
-    fallback = (
-        written[0] if len(written) == 1 else PurePosixPath(case.task.expected_file or "").name
-    )
-    return case.task.output_file or fallback
+    likely = [path for path in written if len(written) == 1 or path in case.task.files]
+    return case.task.output_file or (likely[0] if len(likely) == 1 else None)
 
 
 def _unread(detail: str) -> Grade:
