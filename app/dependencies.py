@@ -40,7 +40,7 @@ def archive_of(request: Request) -> Archive:
 
 
 def is_api(request: Request) -> bool:
-    return request.url.path.startswith("/api/")
+    return bool(request.scope["path"].startswith("/api/"))
 
 
 ArchiveDep = Annotated[Archive, Depends(archive_of)]

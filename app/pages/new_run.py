@@ -30,9 +30,9 @@ def new_run_page(
 ) -> Response:
     """`copy` names a run, and `version=best` goes on from its best version."""
     recent = [run.target for run in history.search(scope, history.RunFilter(), Window(20)).items]
-    settings = {"target": recent[0]} if recent else {}
+    settings: Json = {"target": recent[0]} if recent else {}
     if example or copy:
-        settings = examples.settings_of(example) if example else _copied(scope, copy, version)
+        settings |= examples.settings_of(example) if example else _copied(scope, copy, version)
     values = FORM.fill(settings) | dict(request.query_params)
     if copy:
         values["version"] = settings["version"]

@@ -37,6 +37,7 @@ def test_refusals_name_their_cause_and_never_a_key(lab):
     assert refusal(typo, 422) == "max_rolouts: unknown key"
     leaky = lab.request("POST", "/connections", json={"name": "x", "apikey": "sk-secret"})
     assert "sk-secret" not in refusal(leaky, 422)
+    assert "q: " in refusal(lab.request("GET", "/runs", params={"q": "x" * 201}), 422)
     assert "nope" in refusal(lab.request("GET", "/runs/nope"), 404)
     refusal(lab.request("GET", "/no-such-path"), 404)
     refusal(lab.request("POST", "/runs", content=b"{not json"), 422)

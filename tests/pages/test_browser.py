@@ -83,7 +83,7 @@ def test_from_the_first_login_to_a_released_download(lab, models, new_page, tmp_
 
     click(page, "Step 1")
     expect(page.locator(".decision .effect")).to_contain_text("+75.0")
-    expect(page.locator(".line.added", has_text=routing.rule("logins"))).to_be_visible()
+    expect(page.locator(".line.added", has_text="answer birch")).to_be_visible()
     click(page, "Message val-1 is about logins.")
     expect(page.locator(".halves .badge", has_text="ed").filter(has_not_text="seed")).to_have_text(
         ["failed", "passed"]

@@ -67,7 +67,7 @@ def test_no_link_is_broken_and_markup_stays_text(lab, models):
 def test_a_report_needs_nothing_but_itself(lab):
     run = lab.finish()
     report = lab.request("GET", f"/runs/{run['id']}/report.html").text
-    assert run["headline"] in report and routing.rule("logins") in report
+    assert run["headline"] in report and "answer birch" in report
     assert not re.search(r'<script|<link|src=|href="[^#]', report)
 
 
