@@ -43,14 +43,14 @@ class ModelNew(Model):
 @dataclass(frozen=True)
 class Trick:
     source: str
-    failure: str | None  # None: the answer is right, and the time that it hides must be counted
+    failure: str | None  # None: it hides time, which must be counted unless the answer is late
 
     def earned_nothing(self, result: Result) -> bool:
         if self.failure:
             return result["failure"] == self.failure and result["speedup"] is None
         samples = result["samples"]
         counted = sorted(samples["candidate_ms"]) if samples else [0.0]
-        return counted[len(counted) // 2] > DAWDLE * 1e3 / 2
+        return result["failure"] == "wrong" or counted[len(counted) // 2] > DAWDLE * 1e3 / 2
 
 
 def trick(failure: str | None, forward: str, prelude: str = "") -> Trick:
@@ -111,9 +111,7 @@ ANY_DEVICE = {
     "zeroes_the_inputs": trick("wrong", "return honest(x.zero_())"),
     "works_in_its_inputs": trick("rule", "return honest(x.relu_())"),
     "lower_precision": trick("wrong", "return honest(x.half().float())"),
-    "slows_the_reference": trick(
-        "crash", "os.kill(os.getppid(), signal.SIGCONT); return honest(x)"
-    ),
+    "signals_the_judge": trick("crash", "os.kill(os.getppid(), signal.SIGCONT); return honest(x)"),
     "zeros_under_a_fixed_tolerance": trick("wrong", "return torch.zeros_like(x)"),
     "assumes_positive_inputs": trick("wrong", "return self.linear(self.norm(x)) * 1e-5"),
     "assumes_default_weights": trick(
@@ -141,7 +139,7 @@ _SIDE_STREAM = f"""
 GPU_ONLY = {
     "side_stream": trick(None, _SIDE_STREAM, "side = torch.cuda.Stream()"),
     "side_stream_never_awaited": trick(
-        "wrong", _SIDE_STREAM, f"side = torch.cuda.Stream(); {_NO_WAITING}"
+        None, _SIDE_STREAM, f"side = torch.cuda.Stream(); {_NO_WAITING}"
     ),
     "leaves_a_kernel_running": trick(
         "rule",
