@@ -1,6 +1,7 @@
 """`python -m app`, as `skillratchet web` and `serve` start it."""
 
 import argparse
+import gc
 import socket
 
 import uvicorn
@@ -22,6 +23,7 @@ def main() -> None:
     queue = Queue(config)
     queue.prepare(leases.QUEUES)
     app = create_app(Archive(config, queue.wake))
+    gc.freeze()  # or a large page pauses while the collector walks all that was imported
     settings = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)
     uvicorn.Server(settings).run([socket.socket(fileno=options.socket)])
 

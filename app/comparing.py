@@ -20,10 +20,10 @@ class ComparedRun(BaseModel):
 
 def compare_runs(scope: Scope, runs: Sequence[Run]) -> list[ComparedRun]:
     rows = [ComparedRun(run=RunView.of(run)) for run in runs]
-    first, baseline = runs[0], _test_scores(scope, runs[0])
+    first, baseline = runs[0], results.best_on_test(scope, runs[0])
     for row, run in zip(rows[1:], runs[1:], strict=True):
         if _yardstick(run) == _yardstick(first):
-            pairs = Pairs.of(baseline, _test_scores(scope, run), row.run.bounded)
+            pairs = Pairs.of(baseline, results.best_on_test(scope, run), row.run.bounded)
             row.against_first = pairs.compare() if pairs else None
     own = [(row, row.run.test.p_value) for row in rows if row.run.test]
     for (row, _), corrected in zip(own, holm([p for _, p in own]), strict=True):
@@ -36,8 +36,3 @@ def compare_runs(scope: Scope, runs: Sequence[Run]) -> list[ComparedRun]:
 
 def _yardstick(run: Run) -> tuple[object, ...]:
     return run.dataset_id, run.settings["grader"], run.settings["metric"]
-
-
-def _test_scores(scope: Scope, run: Run) -> dict[str, float]:
-    means = results.means_on_test(scope, run, run.best_version)
-    return {task: mean.score for task, mean in means.items()}

@@ -1,6 +1,6 @@
 """All that a person should weigh before a version is released."""
 
-from statistics import fmean
+from dataclasses import dataclass
 
 from pydantic import BaseModel
 
@@ -12,7 +12,8 @@ from skillratchet.gates.pairs import Pairs
 from skillratchet.skills import Finding, check_skill
 
 
-class Change(BaseModel):
+@dataclass(frozen=True)
+class Change:
     before: float
     after: float
 
@@ -50,20 +51,11 @@ def review(scope: Scope, skill: SkillRow, version: str, run_id: str | None) -> R
 
 
 def _add_measures(scope: Scope, run: Run, found: Review) -> None:
-    versions = (run.seed_version, run.best_version)
-    seed, best = (results.means_on_test(scope, run, version) for version in versions)
-    if not (both := sorted(seed.keys() & best.keys())):
-        return
-
-    def change(measure: str) -> Change:
-        before, after = (fmean(getattr(side[id], measure) for id in both) for side in (seed, best))
-        return Change(before=before, after=after)
-
-    pairs = Pairs({id: (seed[id].score, best[id].score) for id in both})
-    found.fixed, found.broken = pairs.fixed, pairs.broken
-    found.rollout_tokens, found.rollout_seconds = change("tokens"), change("seconds")
-    before, after = (skills.get_version(scope, version).tokens for version in versions)
-    found.skill_tokens = Change(before=before, after=after)
+    if moved := results.movement_on_test(scope, run):
+        pairs, versions = Pairs(moved.changed), (run.seed_version, run.best_version)
+        found.fixed, found.broken = pairs.fixed, pairs.broken
+        found.rollout_tokens, found.rollout_seconds = Change(*moved.tokens), Change(*moved.seconds)
+        found.skill_tokens = Change(*(skills.get_version(scope, v).tokens for v in versions))
 
 
 def _concerns(found: Review) -> list[str]:

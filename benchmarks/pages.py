@@ -6,6 +6,7 @@ One real run is copied. The newest has 20,000 rollouts and the others share the 
 """
 
 import argparse
+import gc
 from pathlib import Path
 from statistics import quantiles
 from tempfile import TemporaryDirectory
@@ -75,6 +76,7 @@ def addresses(run, dataset):
 def measure(lab, paths, times):
     visitor, queries = logged_in(lab), []
     event.listen(lab.archive.engine, "before_cursor_execute", lambda *_: queries.append(1))
+    gc.freeze()  # as the web process does
     print("median ms  p95 ms  queries  page")
     for path in paths:
         taken = []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import ColumnElement, Double, Select, cast, func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from skillratchet.archive.scope import Page, Scope, Window
@@ -45,10 +45,12 @@ class Doubt:
 
 
 @dataclass(frozen=True)
-class TaskMeans:
-    score: float
-    tokens: float
-    seconds: float
+class Movement:
+    """From the seed to the best version, over the test tasks that both finished."""
+
+    tokens: tuple[float, float]  # of a rollout
+    seconds: tuple[float, float]
+    changed: dict[str, tuple[float, float]]  # the scores that differ, by task
 
 
 def grid(scope: Scope, run: Run, split: str | None, changed: bool, window: Window) -> Page[GridRow]:
@@ -98,13 +100,27 @@ def outcomes(scope: Scope, keys: Sequence[str]) -> dict[str, Outcome]:
     return {rollout.key: Outcome.model_validate(rollout.outcome) for rollout in found}
 
 
-def means_on_test(scope: Scope, run: Run, version: str) -> dict[str, TaskMeans]:
-    means = (func.avg(column) for column in (_metric(run), Sample.tokens, Sample.seconds))
-    query = select(Sample.task_id, *means).filter_by(
-        run_id=run.id, version=version, split="test", error=None
-    )
-    rows = scope.session.execute(query.group_by(Sample.task_id))
-    return {id: TaskMeans(*map(float, numbers)) for id, *numbers in rows}
+def best_on_test(scope: Scope, run: Run) -> dict[str, float]:
+    query = select(Sample.task_id, func.avg(_metric(run))).where(*_graded_on_test(run))
+    query = query.where(Sample.version == run.best_version).group_by(Sample.task_id)
+    return dict(scope.session.execute(query).all())
+
+
+def movement_on_test(scope: Scope, run: Run) -> Movement | None:
+    means = [
+        func.avg(cast(measure, Double)).filter(Sample.version == version)
+        for measure in (_metric(run), Sample.tokens, Sample.seconds)
+        for version in (run.seed_version, run.best_version)
+    ]
+    by_task = select(Sample.task_id, *means).where(*_graded_on_test(run)).group_by(Sample.task_id)
+    id, before, after, *costs = by_task.subquery().c
+    both = (before.is_not(None), after.is_not(None))
+    totals = scope.session.execute(select(*map(func.avg, costs)).where(*both)).one()
+    if totals[0] is None:
+        return None
+    rows = scope.session.execute(select(id, before, after).where(before != after).order_by(id))
+    changed = {task: (old, new) for task, old, new in rows}
+    return Movement((totals[0], totals[1]), (totals[2], totals[3]), changed)
 
 
 def uses_of_test(scope: Scope, dataset: DatasetRow) -> int:
@@ -130,6 +146,10 @@ def doubts(scope: Scope, dataset: DatasetRow, window: Window) -> Page[Doubt]:
     known = tasks_by_id(scope, dataset.id, [row[0] for row in rows])
     found = [Doubt(known[id], count, run_id) for id, count, run_id, _ in rows if id in known]
     return Page(found, rows[0][3] if rows else 0)
+
+
+def _graded_on_test(run: Run) -> list[ColumnElement[bool]]:
+    return [Sample.run_id == run.id, Sample.split == "test", Sample.error.is_(None)]
 
 
 def _metric(run: Run) -> InstrumentedAttribute[float | None]:

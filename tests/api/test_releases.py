@@ -26,6 +26,7 @@ def release_uploads(lab, *rules):
     return path, [skill["version"] for skill in skills]
 
 
+@on_both_databases
 def test_an_improved_version_is_served_only_once_someone_approves(lab):
     run = lab.finish()
     skill, best = f"/skills/{run['settings']['skill']}", run["best_version"]
