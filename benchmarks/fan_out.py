@@ -42,7 +42,9 @@ def evaluate(api, name, size):
 
 def measure(workers, slots):
     with ExitStack() as stack:
-        machine = Machine(Path(stack.enter_context(tempfile.TemporaryDirectory())), lease_seconds=15)
+        machine = Machine(
+            Path(stack.enter_context(tempfile.TemporaryDirectory())), lease_seconds=15
+        )
         api = stack.enter_context(machine.serving("web"))
         api.connect(stack.enter_context(ModelServer(respond)).url)
         for _ in range(workers):
