@@ -22,7 +22,8 @@ def compare_runs(scope: Scope, runs: Sequence[Run]) -> list[ComparedRun]:
     rows = [ComparedRun(run=RunView.of(run)) for run in runs]
     first, baseline = runs[0], results.best_on_test(scope, runs[0])
     for row, run in zip(rows[1:], runs[1:], strict=True):
-        if _yardstick(run) == _yardstick(first):
+        fitted = row.run.settings.these_tasks_only or rows[0].run.settings.these_tasks_only
+        if _yardstick(run) == _yardstick(first) and not fitted:
             pairs = Pairs.of(baseline, results.best_on_test(scope, run), row.run.bounded)
             row.against_first = pairs.compare() if pairs else None
     own = [(row, row.run.test.p_value) for row in rows if row.run.test]

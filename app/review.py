@@ -64,6 +64,8 @@ def _concerns(found: Review) -> list[str]:
         concerns.append("No run has given this version a verdict.")
     elif run.verdict != "improved":
         concerns.append(f"Its verdict is {run.verdict}.")
+    if run and run.settings.these_tasks_only:
+        concerns.append("Its verdict holds only on the tasks that it was fitted to.")
     if run and found.released not in (None, run.seed_version, found.version):
         concerns.append("It was compared with its own seed, not with the version in use.")
     if critical := sum(finding.severity == "critical" for finding in found.findings):

@@ -15,6 +15,10 @@ def choose_harness(
     scope: Scope, request: RunSettings, version: Version, summary: DatasetSummary, notes: list[str]
 ) -> HarnessSettings:
     harness = request.harness or HarnessSettings()
+    if summary.grader.name == "gain":
+        return HarnessSettings(name="inner-run", choices="none")
+    if harness.name == "inner-run":
+        raise BadInputError("The inner-run harness needs a set of optimization tasks.")
     if "name" not in harness.model_fields_set:
         reason = _why_an_agent(harness, version, summary)
         harness = harness.model_copy(update={"name": "agent" if reason else "chat"})

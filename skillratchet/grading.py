@@ -17,7 +17,7 @@ from skillratchet.errors import BadInputError
 
 TextGraderName = Literal["exact", "contains", "regex", "numeric", "choice", "f1", "anls", "json"]
 GraderName = Literal[
-    TextGraderName, "rubric", "pairwise", "assertions", "workbook", "verifier", "trigger"
+    TextGraderName, "rubric", "pairwise", "assertions", "workbook", "verifier", "gain", "trigger"
 ]
 
 _DECIMAL = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?"
@@ -94,6 +94,8 @@ def choose_grader(tasks: Sequence[Task]) -> GraderSettings:
 def _grader_for(tasks: Sequence[Task]) -> GraderName:
     if not tasks:
         return "trigger"
+    if any(task.optimization for task in tasks):
+        return "gain"
     if any(task.verifier for task in tasks):
         return "verifier"
     if all(task.expected_file and not (task.assertions or task.rubric) for task in tasks):
@@ -177,6 +179,7 @@ def _check_task(settings: GraderSettings, task: Task) -> None:
         "assertions": (task.assertions or task.expected_file or judgeable, "assertions"),
         "workbook": (task.expected_file, "expected_file"),
         "verifier": (task.verifier, "verifier"),
+        "gain": (task.optimization, "skill to optimize"),
         "trigger": (task.should_trigger is not None, "should_trigger"),
     }
     if settings.name not in needs:

@@ -54,6 +54,7 @@ class Outcome(BaseModel):
     files: dict[str, OutputFile] = {}  # those that the rollout made or changed
     removed_files: list[str] = []
     skipped_files: dict[str, str] = {}  # links and oversized files, with the reason
+    inner_run: str | None = None  # the run that this rollout of a meta-skill was
     tokens: int = 0
     seconds: float = 0.0
     usd: float = 0.0

@@ -127,6 +127,7 @@ class TestResult(BaseModel):
     broken: int
     tasks_to_settle: int | None = None
     shrink: Shrinkage | None = None  # when that was the objective
+    these_tasks: int | None = None  # if it was fitted to so many; n then counts fresh repeats
 
 
 class AgainstResult(BaseModel):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from skillratchet.records import Report, Shrinkage
+from skillratchet.records import Report, Shrinkage, TestResult
 
 _OPENINGS = {
     "improved": "The skill improved",
@@ -43,21 +43,30 @@ class Scale:
 
 SHARE = Scale(100, 1, "%", " points")
 SPEEDUP = Scale(1, 2, "×", "×")
+GAIN = Scale(100, 1, " points", " points")
 
 
 def scale_of(harness: str | None) -> Scale:
-    return SPEEDUP if harness == "kernel" else SHARE
+    return {"kernel": SPEEDUP, "inner-run": GAIN}.get(harness or "", SHARE)
+
+
+def tested_on(test: TestResult) -> str:
+    if not (tasks := test.these_tasks):
+        return f"{test.n} test tasks"
+    return f"{test.n} fresh rollouts of {tasks} task{'s' * (tasks != 1)}"
 
 
 def headline(verdict: str | None, report: Report, scale: Scale = SHARE) -> str | None:
     if (test := report.test) and verdict == "unchanged":
-        return f"No edit was kept. The seed scores {scale.score(test.seed)} on {test.n} test tasks."
+        return f"No edit was kept. The seed scores {scale.score(test.seed)} on {tested_on(test)}."
     if test and verdict:
         more, opening = test.tasks_to_settle, _opening(verdict, test.shrink)
+        opening += ", on these tasks only" if test.these_tasks else ""
+        units = "rollouts" if test.these_tasks else "test tasks"
         return (
             f"{opening}: {scale.score(test.seed)} to {scale.score(test.best)} "
-            f"on {test.n} test tasks, {_change(test.difference, test.interval, scale)}."
-            + (f" About {more:,} more test tasks would settle it." if more else "")
+            f"on {tested_on(test)}, {_change(test.difference, test.interval, scale)}."
+            + (f" About {more:,} more {units} would settle it." if more else "")
         )
     if not (score := report.score):
         return None

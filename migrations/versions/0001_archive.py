@@ -231,6 +231,8 @@ def upgrade() -> None:
         sa.Column("created_by", sa.Text(), nullable=False),
         sa.Column("idempotency_key", sa.Text(), nullable=True),
         sa.Column("request_hash", sa.Text(), nullable=False),
+        sa.Column("parent_id", sa.Text(), nullable=True),
+        sa.Column("allowance", sa.JSON(), nullable=True),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("stop_reason", sa.Text(), nullable=True),
         sa.Column("phase", sa.Text(), nullable=False),
@@ -256,6 +258,9 @@ def upgrade() -> None:
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"], name=op.f("fk_runs_dataset_id")),
         sa.ForeignKeyConstraint(
+            ["parent_id"], ["runs.id"], name=op.f("fk_runs_parent_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
             ["project_id"], ["projects.id"], name=op.f("fk_runs_project_id"), ondelete="CASCADE"
         ),
         sa.ForeignKeyConstraint(["skill_id"], ["skills.id"], name=op.f("fk_runs_skill_id")),
@@ -265,6 +270,7 @@ def upgrade() -> None:
         ),
     )
     op.create_index(op.f("ix_runs_dataset_id"), "runs", ["dataset_id"], unique=False)
+    op.create_index(op.f("ix_runs_parent_id"), "runs", ["parent_id"], unique=False)
     op.create_index(
         op.f("ix_runs_project_id_created_at"), "runs", ["project_id", "created_at"], unique=False
     )

@@ -15,7 +15,8 @@ def guidance(session: Session, run_id: str) -> list[str]:
 
 
 def can_steer(run: Run) -> bool:
-    return run.status not in ENDED and run.phase in ("pilot", "search")
+    """An inner run measures a meta-skill, so it gets no help from people."""
+    return run.status not in ENDED and run.phase in ("pilot", "search") and not run.parent_id
 
 
 def add(scope: Scope, run: Run, author: str, text: str, steers: bool) -> Comment:

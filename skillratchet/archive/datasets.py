@@ -39,7 +39,7 @@ def read(
     scope: Scope, filename: str, data: bytes, columns: Mapping[str, str] | None = None
 ) -> Dataset:
     """The file as this project reads it: a task seen before keeps its split."""
-    return load_dataset(filename, data, columns, lambda keys: _known_splits(scope, keys))
+    return load_dataset(filename, data, columns, lambda keys: known_splits(scope, keys))
 
 
 def store(scope: Scope, name: str, dataset: Dataset) -> DatasetRow:
@@ -123,11 +123,13 @@ def _trained_keys(scope: Scope, version: Version) -> set[str]:
         Run.kind == "optimize",
         Run.created_at < version.created_at,
     )
+    fitted = earlier.where(Run.settings["these_tasks_only"].as_boolean())  # to its test tasks too
     seen = TaskRow.dataset_id.in_(earlier) & TaskRow.split.in_(("train", "val"))
+    seen |= TaskRow.dataset_id.in_(fitted)
     return set(scope.session.scalars(select(TaskRow.key).where(seen)))
 
 
-def _known_splits(scope: Scope, keys: Sequence[str]) -> dict[str, Split]:
+def known_splits(scope: Scope, keys: Sequence[str]) -> dict[str, Split]:
     query = (
         select(TaskRow.key, TaskRow.split)
         .join(DatasetRow, DatasetRow.id == TaskRow.dataset_id)

@@ -42,6 +42,7 @@ _COLUMNS = {
 def search(scope: Scope, wanted: RunFilter, window: Window) -> Page[Run]:
     conditions = [_mentions(word) for word in wanted.q.split()]
     conditions += [column == v for name, column in _COLUMNS.items() if (v := getattr(wanted, name))]
+    conditions.append(Run.parent_id.is_(None))  # an outer run lists its own, and counts their cost
     if wanted.tag:
         conditions.append(Run.tags.any(RunTag.name == wanted.tag))
     return scope.page(scope.select(Run).where(*conditions), window, Run.created_at.desc(), Run.id)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
+from skillratchet.archive import inner_runs
 from skillratchet.archive.database import wake_after_commit
 from skillratchet.archive.scope import Page, Scope, Window
 from skillratchet.archive.tables import Call, Rollout, Run, Sample, Step, utc_now
@@ -90,10 +91,13 @@ def _move(
     scope: Scope, id: str, allowed: Sequence[Status], status: Status, reason: str | None
 ) -> Run:
     run = get(scope, id)
+    if run.parent_id:
+        raise ConflictError(f"An inner run pauses and ends with its outer run, {run.parent_id}.")
     scope.session.refresh(run, with_for_update={"of": Run})
     if run.status not in allowed:
         raise ConflictError(f"This run is {run.status.replace('_', ' ')}.")
     if run.status != status and not (run.status in ACTIVE and status in ACTIVE):
         run.status, run.stop_reason, run.clock = status, reason, None
         run.ended_at = utc_now() if status in ENDED else None
+        inner_runs.follow(scope.session, id, status, reason)
     return run

@@ -68,6 +68,13 @@ class Verifier(_Frozen):
     packages: tuple[str, ...] = ()
 
 
+class Optimization(_Frozen):
+    """A task for a meta-skill: a seed skill, and a dataset on which to improve it."""
+
+    domain: str
+    settings: dict[str, JsonValue]  # those of a run that say what to optimize, and how to score it
+
+
 class Task(_Frozen):
     id: str
     input: str
@@ -87,6 +94,7 @@ class Task(_Frozen):
     cells: str | None = None  # the ranges that are compared. Default: all
     should_trigger: bool | None = None
     verifier: Verifier | None = None
+    optimization: Optimization | None = None
     split: Split = "train"
     metadata: dict[str, JsonValue] = Field(default_factory=dict)  # never shown to a model
 

@@ -6,7 +6,7 @@ from pydantic import Field, JsonValue, model_validator
 
 from skillratchet.settings.base import Settings
 
-HarnessName = Literal["chat", "agent", "codex", "claude-code", "opencode", "custom"]
+HarnessName = Literal["chat", "agent", "codex", "claude-code", "opencode", "inner-run", "custom"]
 PROGRAMS = {"codex": "codex", "claude-code": "claude", "opencode": "opencode"}  # by harness
 HARNESS_FILE = "harness.py"
 EVALS_FOLDER = "evals/"  # where a skill's folder keeps its own tasks, with their answers

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from skillratchet.datasets import Split
 from skillratchet.settings.base import Settings
+from skillratchet.settings.infinity import InfinitySettings
 
 Method = Literal["ratchet", "skillopt", "lite", "evolver"]
 GateName = Literal["race", "strict", "dead_band", "five_way"]
@@ -123,6 +124,10 @@ class MethodChoice(Settings):
         "its method: race from ratchet, strict from skillopt, dead_band from lite, five_way from "
         "evolver.",
     )
+    review: bool = Field(
+        False,
+        description="An independent reviewer can overturn the gate. `infinity` always has one.",
+    )
     objective: Literal["score", "shrink"] = Field(
         "score", description="A higher score, or fewer tokens at no worse a score."
     )
@@ -133,6 +138,7 @@ class MethodChoice(Settings):
     skillopt: SkillOptSettings = SkillOptSettings()
     lite: LiteSettings = LiteSettings()
     evolver: EvolverSettings = EvolverSettings()
+    infinity: InfinitySettings = InfinitySettings()
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:

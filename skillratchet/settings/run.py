@@ -29,6 +29,10 @@ class RunSettings(MethodChoice):
     grader: GraderSettings | None = None
     metric: Metric = Field("hard", description="Pass or fail, or the grader's partial credit.")
 
+    these_tasks_only: bool = Field(
+        False, description="Fit to all tasks, and take the verdict from fresh repeats of them."
+    )
+
     seed: int = Field(0, ge=0, lt=2**63, description="Fixes the order of tasks.")
 
     max_rollouts: int | None = Field(None, ge=1, le=10**8, description="Caps train and val.")
@@ -46,6 +50,8 @@ class RunSettings(MethodChoice):
     def _against_needs_evaluation(self) -> Self:
         if self.against and self.kind != "evaluate":
             raise ValueError("`against` is for evaluations; an optimization compares with its seed")
+        if self.these_tasks_only and self.kind != "optimize":
+            raise ValueError("`these_tasks_only` is for optimizations; an evaluation has `split`")
         return self
 
     def model_for(self, role: Role) -> str:
@@ -55,10 +61,15 @@ class RunSettings(MethodChoice):
         ]
 
     @property
+    def is_outer(self) -> bool:
+        """Whether its skill is a meta-skill, of which each rollout is an inner run."""
+        return self.harness is not None and self.harness.name == "inner-run"
+
+    @property
     def roles(self) -> tuple[Role, ...]:
         """The roles that this run calls."""
         optimizes = self.kind == "optimize"
         compares = optimizes and self.method == "evolver" and self.evolver.blind_ab
         judges = compares or bool(self.grader and self.grader.may_judge)
         called: dict[Role, bool] = {"target": True, "optimizer": optimizes, "judge": judges}
-        return tuple(role for role in called if called[role])
+        return tuple(role for role in called if called[role] or self.is_outer)

@@ -43,6 +43,8 @@ class Run(Leased, ProjectTable):
     created_by: Mapped[str]
     idempotency_key: Mapped[str | None]
     request_hash: Mapped[str]
+    parent_id: Mapped[str | None] = mapped_column(owner("runs.id"), index=True)  # its outer run
+    allowance: Mapped[Json | None]  # how far it may take that run's dollars and seconds
 
     status: Mapped[str] = mapped_column(default="queued", index=True)
     stop_reason: Mapped[str | None]
