@@ -141,12 +141,31 @@ class AgainstResult(BaseModel):
     verdict: str
 
 
+class BriefDecision(BaseModel):
+    area: Literal["memory", "tools", "context", "loop_policy", "executor"]
+    problem: str
+    change: str
+    risk: str
+    evidence: list[str]  # ids of train tasks
+
+
+class Brief(BaseModel):
+    """What `harnessopt` means to do to a harness, and what a person said to that."""
+
+    number: int
+    decisions: list[BriefDecision]
+    status: Literal["waiting", "approved", "declined"] = "waiting"
+    answered_by: str = ""
+    comment: str = ""
+
+
 class Report(BaseModel):
     """All that a run has found so far."""
 
     notes: list[str] = []
     estimate: Estimate | None = None
     pilot: list[PilotGrade] = []
+    briefs: list[Brief] = []
     test: TestResult | None = None
     score: SplitScore | None = None
     against: AgainstResult | None = None

@@ -8,6 +8,7 @@ from skillratchet.archive.tables import DatasetRow, Run, Version
 from skillratchet.choices import check_grader, choose_harness, judge_calls
 from skillratchet.datasets import Split
 from skillratchet.errors import BadInputError, ConflictError
+from skillratchet.harness_runs import harness_as_skill
 from skillratchet.hashing import content_key
 from skillratchet.prices import Price
 from skillratchet.records import Estimate, Report
@@ -56,6 +57,7 @@ def submit(
 
 def plan(scope: Scope, request: RunSettings) -> Plan:
     """What the run would do and cost. Stores nothing."""
+    request = harness_as_skill(scope, request)
     skill, dataset = skills.get(scope, request.skill), datasets.get(scope, request.dataset)
     version = skills.get_version(scope, request.version or skill.version)
     if version.skill_id != skill.id:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from skillratchet.records import Report, Shrinkage, TestResult
 
 _OPENINGS = {
-    "improved": "The skill improved",
-    "worse": "The skill got worse",
+    "improved": "The {} improved",
+    "worse": "The {} got worse",
     "inconclusive": "No gain is proved",
 }
 _AFTER_SHRINKING = {
@@ -56,11 +56,13 @@ def tested_on(test: TestResult) -> str:
     return f"{test.n} fresh rollouts of {tasks} task{'s' * (tasks != 1)}"
 
 
-def headline(verdict: str | None, report: Report, scale: Scale = SHARE) -> str | None:
+def headline(
+    verdict: str | None, report: Report, scale: Scale = SHARE, subject: str = "skill"
+) -> str | None:
     if (test := report.test) and verdict == "unchanged":
         return f"No edit was kept. The seed scores {scale.score(test.seed)} on {tested_on(test)}."
     if test and verdict:
-        more, opening = test.tasks_to_settle, _opening(verdict, test.shrink)
+        more, opening = test.tasks_to_settle, _opening(verdict, test.shrink).format(subject)
         opening += ", on these tasks only" if test.these_tasks else ""
         units = "rollouts" if test.these_tasks else "test tasks"
         return (

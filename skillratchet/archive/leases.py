@@ -92,7 +92,8 @@ def _due(queue: str, only_run: str | None) -> list[ColumnElement[bool]]:
         due = [Run.status.in_(ACTIVE), Run.lease_until < Now(), ~waits]
         return [*due, Run.id == only_run] if only_run else due
     due = [~Trial.finished, Trial.queue == queue, Trial.lease_until < Now(), _wanted()]
-    return [*due, Trial.run_id == only_run] if only_run else due
+    # A trial of no run is named by its own id.
+    return [*due, func.coalesce(Trial.run_id, Trial.id) == only_run] if only_run else due
 
 
 def _wanted() -> ColumnElement[bool]:

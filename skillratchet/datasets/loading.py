@@ -10,6 +10,7 @@ from skillratchet.datasets.columns import Columns
 from skillratchet.datasets.dataset import Dataset
 from skillratchet.datasets.drafts import Draft, draft_tasks
 from skillratchet.datasets.formats import Reader
+from skillratchet.datasets.review import reviewed
 from skillratchet.datasets.splits import KnownSplits, assign_splits
 from skillratchet.datasets.table import DATASET_LIMITS, check_task_count
 from skillratchet.datasets.task import Split, Task
@@ -32,6 +33,7 @@ def load_dataset(
     """
     warnings: list[str] = []
     drafts, matched, blobs = _read(filename, data, Columns(columns or {}), warnings)
+    drafts = reviewed(drafts, warnings)
     settle_choices(drafts, warnings)
     _settle_ids(drafts, warnings)
     splits = assign_splits(drafts, known_splits, warnings)

@@ -1,6 +1,7 @@
 """Which method searches, to what end, and with what settings."""
 
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from math import ceil
 from typing import Literal, Self
 
@@ -8,9 +9,10 @@ from pydantic import Field, model_validator
 
 from skillratchet.datasets import Split
 from skillratchet.settings.base import Settings
+from skillratchet.settings.harness import HARNESS_FILE
 from skillratchet.settings.infinity import InfinitySettings
 
-Method = Literal["ratchet", "skillopt", "lite", "evolver"]
+Method = Literal["ratchet", "skillopt", "lite", "harnessopt", "evolver"]
 GateName = Literal["race", "strict", "dead_band", "five_way"]
 Layer = Literal["description", "body", "files"]
 
@@ -18,6 +20,7 @@ OWN_GATES: dict[Method, GateName] = {
     "ratchet": "race",
     "skillopt": "strict",
     "lite": "dead_band",
+    "harnessopt": "dead_band",
     "evolver": "five_way",
 }
 PILOT_TASKS = 3
@@ -86,6 +89,31 @@ class LiteSettings(Settings):
         return gate + self.rounds * (min(self.batch, train) + 2 * self.max_edits + gate)
 
 
+class HarnessOptSettings(Settings):
+    allowlist: tuple[str, ...] = Field(
+        (HARNESS_FILE,), description="Python files that may change, such as `tools/*.py`."
+    )
+    max_briefs: int = Field(3, ge=1, le=100, description="Declined briefs that end the search.")
+    rounds: int = Field(5, ge=0, le=1000, description="Most rounds after round 0.")
+    batch: int = Field(40, ge=1, le=10_000, description="Train tasks sampled for a later round.")
+    first_lines: int = Field(150, ge=1, le=10_000, description="Most lines changed in round 0.")
+    max_lines: int = Field(40, ge=1, le=10_000, description="Most lines changed in a later round.")
+    max_words: int = Field(
+        60, ge=0, le=10_000, description="Most words that a patch adds in strings."
+    )
+    smoke_tasks: int = Field(5, ge=1, le=100, description="Train tasks in the smoke run.")
+    dead_band: float = Field(0.05, gt=0, le=1, description="A smaller gain on val is rolled back.")
+    soft_gain: float = Field(0.05, gt=0, le=1, description="A soft gain that lifts flat to accept.")
+    patience: int = Field(3, ge=1, le=1000, description="Rounds without a keep that stop it.")
+
+    def allows(self, path: str) -> bool:
+        return path.endswith(".py") and any(fnmatchcase(path, each) for each in self.allowlist)
+
+    def rollouts(self, train: int, gate: int) -> int:
+        trying = 2 * min(self.smoke_tasks, train) + gate
+        return gate + train + trying + self.rounds * (min(self.batch, train) + trying)
+
+
 class EvolverSettings(Settings):
     max_iterations: int = Field(20, ge=1, le=1000, description="Most iterations.")
     first_layer: Layer | None = Field(
@@ -137,13 +165,14 @@ class MethodChoice(Settings):
     ratchet: RatchetSettings = RatchetSettings()
     skillopt: SkillOptSettings = SkillOptSettings()
     lite: LiteSettings = LiteSettings()
+    harnessopt: HarnessOptSettings = HarnessOptSettings()
     evolver: EvolverSettings = EvolverSettings()
     infinity: InfinitySettings = InfinitySettings()
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        if self.objective == "shrink" and self.method == "lite":
-            raise ValueError("`lite` only patches failures, so it cannot shrink a skill")
+        if self.objective == "shrink" and self.method in ("lite", "harnessopt"):
+            raise ValueError(f"`{self.method}` only patches failures, so it cannot shrink a skill")
         if self.objective == "shrink" and self.gate:
             raise ValueError("the objective `shrink` brings its own gate, so leave `gate` out")
         if self.method == "ratchet" and self.gate not in (None, "race"):

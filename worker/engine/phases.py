@@ -74,7 +74,8 @@ async def _pilot(context: RunContext, report: Report, estimate: Estimate) -> Non
         estimate.usd = max(estimate.usd, pace.usd_for(total))
     report.pilot = [_shown(rollout, context) for rollout in rollouts]
     checkpoint = Checkpoint(pace=pace, guidance=context.guidance()).model_dump()
-    _enter(context, "search", checkpoint, None, report=report.model_dump(mode="json"))
+    context.run.report = report.model_dump(mode="json")
+    _enter(context, "search", checkpoint, None, report=context.run.report)
 
 
 def _refuse_small_caps(context: RunContext, pace: Pace, estimate: Estimate) -> None:

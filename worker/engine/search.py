@@ -14,7 +14,7 @@ from skillratchet.gates.intervals import summarize
 from skillratchet.gates.pairs import Pairs
 from skillratchet.gates.triggers import TriggerScores
 from skillratchet.grading import Grade
-from skillratchet.records import Candidate, Estimate, SplitScore, Stage, StepRecord
+from skillratchet.records import Brief, Candidate, Estimate, SplitScore, Stage, StepRecord
 from skillratchet.skills import Skill
 from worker.engine.attempt import Job
 from worker.engine.context import RunContext
@@ -23,7 +23,7 @@ from worker.engine.pace import Pace, search_limits
 from worker.engine.results import Measure, Quantity, Rollout, task_scores
 from worker.engine.runner import Runner
 from worker.engine.scoring import blind_preferences
-from worker.engine.signals import BudgetSpent
+from worker.engine.signals import AwaitingApproval, BudgetSpent
 from worker.engine.tasks import load_tasks
 
 Searched = Literal["train", "val", "regression"]
@@ -146,6 +146,15 @@ class Search:
         finished = await self._run(jobs, "Blind A/B", traces=True)
         rollouts = [rollout for rollout in finished if isinstance(rollout, Rollout)]
         return await blind_preferences(self._context, rollouts, old.hash, new.hash)
+
+    def answer_to(self, brief: Brief) -> Brief:
+        """The brief, approved or declined. Until a person has done either, the run waits."""
+        report = runs.report_of(self._context.run)
+        if len(report.briefs) < brief.number:
+            report.briefs.append(brief)
+        if report.briefs[-1].status == "waiting":
+            raise AwaitingApproval(report)
+        return report.briefs[-1]
 
     def note(self, stage: str, summary: str, output: JsonValue = None) -> None:
         self.step.stages.append(Stage(name=stage, summary=summary, output=output))

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Iterable
 from typing import TypeVar, cast
 
+from skillratchet.records import Report
+
 T = TypeVar("T")
 
 
@@ -13,6 +15,14 @@ class Signal(Exception):
 
 class Waiting(Signal):
     """A result will come from another worker. The run gives up its slot and replays later."""
+
+
+class AwaitingApproval(Signal):
+    """A person must answer the report's last brief. The run holds no worker meanwhile."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__("A person must approve the brief before any code changes.")
+        self.report = report
 
 
 class Interrupted(Signal):

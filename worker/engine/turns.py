@@ -16,8 +16,17 @@ from worker.engine.attempt import Job, attempt
 from worker.engine.budget import Limits
 from worker.engine.connection_test import greet
 from worker.engine.context import RunContext
+from worker.engine.generation import generate
 from worker.engine.heartbeat import Heartbeat
-from worker.engine.signals import BudgetSpent, Failure, Fault, Interrupted, Pause, Waiting
+from worker.engine.signals import (
+    AwaitingApproval,
+    BudgetSpent,
+    Failure,
+    Fault,
+    Interrupted,
+    Pause,
+    Waiting,
+)
 
 MOST_ATTEMPTS = 5  # in a row, each ending with the worker's death
 
@@ -58,6 +67,9 @@ class Turn:
         except (Waiting, Interrupted):
             with self.archive.scope(self.lease.project_id, write=True) as scope:
                 progress.let_go(scope, self.lease, list(self._awaited.values()))
+        except AwaitingApproval as cause:
+            report = cause.report.model_dump(mode="json")
+            self._stop("awaiting_approval", {"stop_reason": str(cause), "report": report})
         except (Pause, BadInputError) as cause:
             self._stop("paused", {"stop_reason": str(cause)})
         except Failure as cause:
@@ -119,5 +131,6 @@ async def _connection_test(turn: Turn, _: str | None, payload: Json) -> Json:
 
 TRIALS: dict[str, Callable[[Turn, str | None, Json], Awaitable[Json]]] = {
     "connection_test": _connection_test,
+    "generation": lambda turn, *_: generate(turn.archive, turn.lease, turn.heartbeat),
     "rollout": _rollout,
 }

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from skillratchet.settings.methods import Method
 from worker.engine.search import Search
-from worker.methods import evolver, lite, ratchet, shrink, skillopt
+from worker.methods import evolver, harnessopt, lite, ratchet, shrink, skillopt
 
 
 async def _ratchet(search: Search) -> str:
@@ -16,5 +16,6 @@ METHODS: dict[Method, Callable[[Search], Awaitable[str]]] = {
     "ratchet": _ratchet,
     "skillopt": skillopt.optimize,
     "lite": lite.optimize,
+    "harnessopt": harnessopt.optimize,
     "evolver": evolver.optimize,
 }

@@ -1,7 +1,7 @@
 """What a team brings: connections, skills and datasets."""
 
 from sqlalchemy import Index, PrimaryKeyConstraint, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from skillratchet.archive.tables.base import Created, Id, Json, ProjectTable, owner
 
@@ -69,6 +69,27 @@ class DatasetRow(ProjectTable):
     hash: Mapped[str]
     summary: Mapped[Json]
     created_at: Mapped[Created]
+
+
+class Generation(ProjectTable):
+    """Tasks that a model writes for a skill, until a person's review makes a dataset of them."""
+
+    __tablename__ = "generations"
+
+    id: Mapped[Id]
+    skill_id: Mapped[str] = mapped_column(owner("skills.id"))
+    version: Mapped[str]
+    model: Mapped[str]
+    count: Mapped[int]
+    focus: Mapped[str]
+    written: Mapped[Json] = mapped_column(default=dict)
+    calls: Mapped[int] = mapped_column(default=0)
+    usd: Mapped[float | None]
+    dataset_id: Mapped[str | None] = mapped_column(owner("datasets.id"))
+    created_by: Mapped[str]
+    created_at: Mapped[Created]
+
+    skill: Mapped[SkillRow] = relationship(lazy="joined", innerjoin=True)
 
 
 class TaskRow(ProjectTable):
