@@ -95,7 +95,8 @@ class Gate:
         return strict(over_current, over_best, metric), current, over_current
 
     async def _dead_band(self, best: Skill, candidate: Skill) -> Ruling:
-        search, options = self._search, self._settings.lite
+        search, settings = self._search, self._settings
+        options = settings.harnessopt if settings.method == "harnessopt" else settings.lite
         measures = await self.measure(best, candidate, "val")
         pairs, soft = (search.pairs(measures, best, candidate, of) for of in (None, "soft"))
         return dead_band(pairs, soft, options.dead_band, options.soft_gain), best, pairs
