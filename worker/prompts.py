@@ -1,10 +1,9 @@
 """The templates in prompts/. What they are filled with is never itself a template."""
 
-from contextlib import suppress
-
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from skillratchet.paths import PROMPTS
+from skillratchet.settings.harness import EVALS_FOLDER
 from skillratchet.skills import Skill
 
 
@@ -17,11 +16,11 @@ def clip(text: str, characters: int) -> str:
 
 
 def readable_files(skill: Skill) -> dict[str, str]:
-    """The skill's text files beside SKILL.md."""
+    """The skill's text files beside SKILL.md, but for its own tests, which hold answers."""
     texts = {}
     for path in sorted(skill.files.keys() - {"SKILL.md"}):
-        with suppress(UnicodeDecodeError):
-            texts[path] = skill.files[path].content.decode()
+        if not path.startswith(EVALS_FOLDER) and (text := skill.files[path].text) is not None:
+            texts[path] = text
     return texts
 
 

@@ -56,13 +56,13 @@ def test_a_hanging_optimizer_cannot_pass_the_time_cap(lab, models):
 
     lab.finish(kind="evaluate")  # the first call of a process imports the provider's SDK
     models.respond = respond
-    run = lab.finish(max_minutes=0.06)
+    run = lab.finish(max_minutes=0.12)
     assert (run["stop_reason"], run["verdict"]) == ("Reached the time cap.", "unchanged")
 
 
 def test_a_time_cap_too_small_for_the_final_test_ends_after_the_pilot(lab, models):
     lab.finish(kind="evaluate", split="train")
     models.answered.clear()
-    run = lab.finish(max_minutes=0.02, repeats=100, concurrency=1, optimizer="lab:target")
+    run = lab.finish(max_minutes=0.25, repeats=100, concurrency=1, optimizer="lab:target")
     assert (run["status"], models.answered) == ("failed", [])
     assert "too small" in run["stop_reason"]

@@ -9,8 +9,11 @@ from worker.engine.budget import Limits
 from worker.engine.context import RunContext
 from worker.harnesses import HARNESSES
 from worker.models import Message, Request
+from worker.models.client import LOCAL_CONCURRENCY
 
 MARGIN = 1.3  # test tasks may be dearer than those seen so far
+OWN_SECONDS = 0.005  # that the worker spends on a rollout, however fast the model
+START_SECONDS = 2  # to end the search and load the test
 
 
 class Pace(BaseModel):
@@ -32,11 +35,13 @@ class Pace(BaseModel):
     def seconds_for(self, rollouts: int, context: RunContext) -> float:
         endpoint = context.model("target").endpoint
         at_once = min(_rollouts_at_once(context), endpoint.max_concurrency)
-        waves = rollouts / (1 if endpoint.provider == "local" else at_once) + 1
+        if endpoint.provider == "local":
+            at_once = min(at_once, LOCAL_CONCURRENCY)
+        waves = rollouts / at_once + 1
         by_rate = (
             60 * rollouts / endpoint.requests_per_minute if endpoint.requests_per_minute else 0
         )
-        return max(waves * self.seconds / max(self.rollouts, 1), by_rate)
+        return max(waves * self.seconds / max(self.rollouts, 1), by_rate, rollouts * OWN_SECONDS)
 
 
 def whole_caps(context: RunContext) -> Limits:
@@ -51,7 +56,7 @@ def search_limits(context: RunContext, pace: Pace, estimate: Estimate) -> Limits
     # The test's last call, too, must be able to hold its worst case.
     last_call = context.model("target").most_usd(_longest_request(context, pace))
     usd = pace.usd_for(rollouts) * growth * MARGIN + last_call
-    seconds = pace.seconds_for(rollouts, context) * MARGIN
+    seconds = pace.seconds_for(rollouts, context) * MARGIN + START_SECONDS
     return Limits(usd=caps.usd and caps.usd - usd, seconds=caps.seconds and caps.seconds - seconds)
 
 

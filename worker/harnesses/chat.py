@@ -1,7 +1,6 @@
 """The skill as the system prompt, and one model call for each of the user's messages."""
 
 from skillratchet.outcome import Outcome
-from skillratchet.settings.harness import EVALS_FOLDER
 from skillratchet.skills import Skill, SkillFile
 from worker.harnesses.base import Assignment, Environment
 from worker.harnesses.loop import Conversation, Stop
@@ -50,7 +49,7 @@ def _instructions(skill: Skill | None) -> list[Message]:
         path: text
         for path, text in readable_files(skill).items()
         if path.endswith((".md", ".txt"))
-        and not path.startswith((EVALS_FOLDER, "requirements.txt"))
+        and not path.startswith("requirements.txt")
         and not path.upper().startswith(("LICENSE", "README"))
     }
     return [Message(role="system", content=render("chat", body=skill.body, files=references))]

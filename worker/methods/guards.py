@@ -98,9 +98,8 @@ class Guards:
 
 
 def open_files(skill: Skill) -> dict[str, str]:
-    """The text that an optimizer may read. A skill's own tests hold held-out answers."""
-    texts = {SKILL_MD: skill.text} | readable_files(skill)
-    return {path: text for path, text in texts.items() if not path.startswith(EVALS_FOLDER)}
+    """The text that an optimizer may read."""
+    return {SKILL_MD: skill.text} | readable_files(skill)
 
 
 def changed_files(before: Skill, after: Skill) -> list[str]:
