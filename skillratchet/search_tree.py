@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 from pydantic import BaseModel, Field
 
 from skillratchet.gates.decision import Condition
+from skillratchet.gates.domains import DomainGain
 from skillratchet.gates.intervals import Comparison, Score
 from skillratchet.records import StepRecord
 
@@ -31,16 +32,6 @@ class Prediction(BaseModel):
 class Review(BaseModel):
     verdict: Literal["approve", "fix", "reject"]
     reason: str
-
-
-class DomainGain(BaseModel):
-    """The mean gain of two meta-skills over one domain's optimization tasks."""
-
-    domain: str
-    n: int
-    before: float
-    after: float
-    hurt: bool  # by more than the tolerance
 
 
 class Evaluation(BaseModel):

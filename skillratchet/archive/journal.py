@@ -25,9 +25,16 @@ class Entries:
     usd_freed: float = 0.0  # held for calls that are now over
 
 
-def append(session: Session, lease: Lease, run_id: str, entries: Entries) -> None:
+def append(
+    session: Session, lease: Lease, run_id: str, entries: Entries, outer_id: str | None = None
+) -> None:
+    """What an inner run spends is held by its outer run, and counts for both."""
     samples = [sample for sample in entries.samples if sample["error"] is None]
     usd = sum(call["usd"] or 0 for call in entries.calls) - entries.usd_freed
+    if outer_id:
+        outer = update(Run).where(Run.id == outer_id)
+        session.connection().execute(outer.values(usd_committed=Run.usd_committed + usd))
+        _add_spend(session, outer_id, entries.calls)
     session.connection().execute(
         update(Run)
         .where(Run.id == run_id)
@@ -35,7 +42,7 @@ def append(session: Session, lease: Lease, run_id: str, entries: Entries) -> Non
             rollouts=Run.rollouts + len(samples),
             cached=Run.cached + sum(sample["cached"] for sample in samples),
             errors=Run.errors + entries.errors,
-            usd_committed=Run.usd_committed + usd,
+            usd_committed=Run.usd_committed + (0 if outer_id else usd),
         )
     )
     if entries.calls:

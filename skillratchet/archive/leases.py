@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, case, exists, func, or_, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
+from skillratchet.archive.inner_runs import family
 from skillratchet.archive.sql import Now
 from skillratchet.archive.tables import Run, Trial
-from skillratchet.records import ACTIVE
+from skillratchet.records import ACTIVE, ENDED
 
 QUEUES = ("runs", "gpu", "trials")  # in the order that a free slot serves them
 LONGEST_TICK = 10  # seconds; workers tick far more often
@@ -89,11 +90,14 @@ def _table(queue: str) -> type[Run] | type[Trial]:
 def _due(queue: str, only_run: str | None) -> list[ColumnElement[bool]]:
     if queue == "runs":
         waits = exists().where(Trial.run_id == Run.id, ~Trial.finished)
-        due = [Run.status.in_(ACTIVE), Run.lease_until < Now(), ~waits]
-        return [*due, Run.id == only_run] if only_run else due
+        inner = aliased(Run)
+        waits_for_runs = exists().where(inner.parent_id == Run.id, inner.status.not_in(ENDED))
+        due = [Run.status.in_(ACTIVE), Run.lease_until < Now(), ~waits, ~waits_for_runs]
+        return [*due, Run.id.in_(family(only_run))] if only_run else due
     due = [~Trial.finished, Trial.queue == queue, Trial.lease_until < Now(), _wanted()]
-    # A trial of no run is named by its own id.
-    return [*due, func.coalesce(Trial.run_id, Trial.id) == only_run] if only_run else due
+    if only_run:  # a trial of no run is named by its own id
+        due.append(or_(Trial.id == only_run, Trial.run_id.in_(family(only_run))))
+    return due
 
 
 def _wanted() -> ColumnElement[bool]:
@@ -103,6 +107,8 @@ def _wanted() -> ColumnElement[bool]:
 
 def _tick(session: Session, run_id: str) -> bool:
     """Count the time since anyone last worked on an active run. A pause or an outage is free."""
+    if outer_id := session.scalar(select(Run.parent_id).where(Run.id == run_id)):
+        _tick(session, outer_id)
     gap = Now() - Run.clock
     worked = Run.seconds + case((gap < LONGEST_TICK, gap), else_=0)
     active = update(Run).where(Run.id == run_id, Run.status.in_(ACTIVE))

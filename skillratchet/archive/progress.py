@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from skillratchet.archive import leases, runs, skills, trials
+from skillratchet.archive import inner_runs, leases, runs, skills, trials
 from skillratchet.archive.database import wake_after_commit
 from skillratchet.archive.leases import Lease
 from skillratchet.archive.scope import Scope
@@ -40,8 +40,22 @@ def let_go(scope: Scope, lease: Lease, waits_for: Sequence[Json] = ()) -> None:
 def stop(scope: Scope, lease: Lease, status: Status, values: Mapping[str, Any]) -> None:
     """Pause or end the run, unless a person has paused or cancelled it first."""
     leases.release(scope.session, lease, progress={})
-    if scope.session.scalar(select(Run.status).where(Run.id == lease.id)) in ACTIVE:
+    now, outer_id = scope.session.execute(
+        select(Run.status, Run.parent_id).filter_by(id=lease.id)
+    ).one()
+    if now in ACTIVE:
         ended_at = utc_now() if status in ENDED else None
         leases.write(scope.session, lease, status=status, clock=None, ended_at=ended_at, **values)
+        _tell_family(scope, lease.id, outer_id, status, values["stop_reason"])
     # Trials that ended in an error are run afresh when the run resumes.
     trials.forget(scope.session, lease.id, only_errors=status not in ENDED)
+
+
+def _tell_family(scope: Scope, id: str, outer_id: str | None, status: Status, reason: str) -> None:
+    if outer_id and status == "paused":
+        inner_runs.pause_outer(scope.session, outer_id, reason)
+    elif outer_id:
+        wake_after_commit(scope.session, "runs")
+    else:
+        inner_runs.follow(scope.session, id, status, reason)
+        inner_runs.forget_failed(scope.session, id)
