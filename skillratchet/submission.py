@@ -1,12 +1,15 @@
 """Turning a request into a run. All that can be refused before any spend is refused here."""
 
 from dataclasses import dataclass
+from math import ceil
+from statistics import fmean
 
+from skillratchet import meta_skill
 from skillratchet.archive import Scope, connections, datasets, runs, skills
 from skillratchet.archive.datasets import DatasetSummary
 from skillratchet.archive.tables import DatasetRow, Run, Version
 from skillratchet.choices import check_grader, choose_harness, judge_calls
-from skillratchet.datasets import Split
+from skillratchet.datasets import SPLITS, Split
 from skillratchet.errors import BadInputError, ConflictError
 from skillratchet.harness_runs import harness_as_skill
 from skillratchet.hashing import content_key
@@ -15,10 +18,12 @@ from skillratchet.records import Estimate, Report
 from skillratchet.settings.run import NO_SKILL, RunSettings
 
 FEW_TEST_TASKS = 30  # below this, one rollout a task is mostly noise
+LEAST_FRESH_REPEATS = 5  # behind a verdict on these tasks only
 ROLLOUTS_FOR_A_STEP = 100
 ROLLOUTS_PER_REFLECTION = 50
 REFLECTION_TOKENS = (16, 600)  # traces read, tokens written
 JUDGE_TOKENS = (150, 30)  # the least that a question adds to the trace, and its answer
+_NEEDED: list[Split] = ["train", "val", "test"]  # by an optimization
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ def submit(
         return earlier
     planned = plan(scope, request)
     settings, optimizes = planned.settings, request.kind == "optimize"
+    if settings.infinity.meta_skill:
+        meta_skill.stored(scope)
     run = Run(
         skill_id=settings.skill,
         dataset_id=settings.dataset,
@@ -65,21 +72,27 @@ def plan(scope: Scope, request: RunSettings) -> Plan:
     summary = datasets.summary_of(dataset)
     notes = list(summary.warnings)
     scored = _scored_tasks(scope, request, dataset, version, notes)
-    few = request.kind == "optimize" and scored < FEW_TEST_TASKS
     settings = request.model_copy(
         update={
             "version": version.hash,
             "harness": choose_harness(scope, request, version, summary, notes),
             "grader": check_grader(scope, request, dataset, notes),
-            "repeats": request.repeats or (3 if few else 1),
-            "max_rollouts": _max_rollouts(request, summary, notes),
         }
     )
+    sizes = dict.fromkeys(_NEEDED, scored) if request.these_tasks_only else {}
+    counts = {
+        "infinity": meta_skill.resolved(scope, settings, notes),
+        "repeats": request.repeats or _repeats(settings, scored),
+        "max_rollouts": _max_rollouts(settings, summary.splits | sizes, notes),
+    }
+    settings = settings.model_copy(update=counts)
     if summary.constant_score and summary.labels:
         notes.append(
             f"Always answering {summary.constant_answer!r} scores {summary.constant_score:.0%}."
         )
     estimate = _estimate(scope, settings, summary, version, scored)
+    if settings.is_outer:
+        _estimate_inner_runs(scope, settings, dataset, estimate, notes)
     return Plan(settings, Report(notes=notes, estimate=estimate))
 
 
@@ -88,11 +101,19 @@ def _scored_tasks(
 ) -> int:
     """How many tasks the verdict, or the evaluation, will rest on."""
     sizes = datasets.summary_of(dataset).splits
-    needed: list[Split] = (
-        ["train", "val", "test"] if request.kind == "optimize" else [request.split]
-    )
+    if request.these_tasks_only:
+        notes.append(
+            "Splits are ignored and nothing is held out, so the verdict says nothing of any other task."
+        )
+        return sum(sizes.values())
+    needed = _NEEDED if request.kind == "optimize" else [request.split]
     if missing := [split for split in needed if not sizes.get(split)]:
-        raise BadInputError(f"The dataset {dataset.name!r} has no {' or '.join(missing)} tasks.")
+        way_out = " To fit these tasks alone, set `these_tasks_only`." * (
+            request.kind == "optimize"
+        )
+        raise BadInputError(
+            f"The dataset {dataset.name!r} has no {' or '.join(missing)} tasks.{way_out}"
+        )
     versions = [version]
     if request.against and request.against != NO_SKILL:
         versions.append(skills.get_version(scope, request.against))
@@ -106,11 +127,24 @@ def _scored_tasks(
     return unseen
 
 
-def _max_rollouts(request: RunSettings, summary: DatasetSummary, notes: list[str]) -> int | None:
+def _repeats(settings: RunSettings, scored: int) -> int:
+    if settings.these_tasks_only:
+        enough = 1 if settings.is_outer else ceil(FEW_TEST_TASKS / scored)
+        return max(enough, LEAST_FRESH_REPEATS)
+    few = settings.kind == "optimize" and scored < FEW_TEST_TASKS
+    return 3 if few and not settings.is_outer else 1
+
+
+def _max_rollouts(request: RunSettings, sizes: dict[Split, int], notes: list[str]) -> int | None:
     if request.kind == "evaluate":
         return request.max_rollouts
-    searchable = summary.splits["train"] + summary.splits["val"]
-    needed = request.rollouts_needed(summary.splits)
+    searchable = sizes["train"] + sizes["val"]
+    if request.is_outer:
+        tasks = sizes["train"] if request.these_tasks_only else searchable
+        return request.max_rollouts or request.infinity.inner_runs(
+            tasks + sizes.get("regression", 0)
+        )
+    needed = request.rollouts_needed(sizes)
     rollouts = request.max_rollouts or needed or min(max(5 * searchable, 400), 4000)
     if needed and rollouts < needed:
         notes.append(f"{request.method} may take {needed} rollouts, so the cap can cut it short.")
@@ -148,6 +182,29 @@ def _estimate(
         reflection = optimizer.cost(round(version.tokens + traces * trace), written)
         usd += reflection * search / ROLLOUTS_PER_REFLECTION
     return Estimate(search_rollouts=search, test_rollouts=final, usd=usd)
+
+
+def _estimate_inner_runs(
+    scope: Scope, outer: RunSettings, dataset: DatasetRow, estimate: Estimate, notes: list[str]
+) -> None:
+    """Each is planned now, so that one which cannot run is refused before any spend."""
+    if outer.against == NO_SKILL or (outer.kind == "optimize" and outer.method != "infinity"):
+        raise BadInputError("Optimization tasks take a meta-skill, and the method `infinity`.")
+    assert outer.version
+    plans = [
+        plan(scope, meta_skill.inner_settings(outer, task.optimization, outer.version, 0))
+        for task in datasets.tasks(scope, dataset, SPLITS)
+        if task.optimization
+    ]
+    each = [planned.report.estimate for planned in plans if planned.report.estimate]
+    count = estimate.search_rollouts + estimate.test_rollouts
+    size = fmean(inner.search_rollouts + inner.test_rollouts for inner in each)
+    if estimate.usd is not None:
+        estimate.usd = count * fmean(inner.usd or 0 for inner in each)
+    notes.append(
+        f"A rollout here is an inner run, of up to about {size:,.0f} rollouts of its own: "
+        f"at most about {count * size:,.0f} in all. Dollars and minutes cover the inner runs."
+    )
 
 
 def _price(scope: Scope, settings: RunSettings, model: str) -> Price | None:

@@ -12,7 +12,7 @@ from skillratchet.settings.base import Settings
 from skillratchet.settings.harness import HARNESS_FILE
 from skillratchet.settings.infinity import InfinitySettings
 
-Method = Literal["ratchet", "skillopt", "lite", "harnessopt", "evolver"]
+Method = Literal["ratchet", "skillopt", "lite", "harnessopt", "evolver", "infinity"]
 GateName = Literal["race", "strict", "dead_band", "five_way"]
 Layer = Literal["description", "body", "files"]
 
@@ -175,6 +175,10 @@ class MethodChoice(Settings):
             raise ValueError(f"`{self.method}` only patches failures, so it cannot shrink a skill")
         if self.objective == "shrink" and self.gate:
             raise ValueError("the objective `shrink` brings its own gate, so leave `gate` out")
+        if self.method == "infinity" and (self.gate or self.objective == "shrink"):
+            raise ValueError(
+                "in `infinity` the meta-agent chooses, so it takes no `gate` and cannot shrink"
+            )
         if self.method == "ratchet" and self.gate not in (None, "race"):
             raise ValueError("`ratchet` plans its steps around its race, and takes no other gate")
         return self

@@ -8,6 +8,7 @@ from skillratchet.datasets import Split
 from skillratchet.grading import GraderSettings
 from skillratchet.settings.harness import HarnessSettings
 from skillratchet.settings.methods import MethodChoice
+from skillratchet.wording import SHARE, scale_of
 
 Role = Literal["target", "optimizer", "judge"]
 Metric = Literal["hard", "soft"]
@@ -59,6 +60,11 @@ class RunSettings(MethodChoice):
         return {"target": self.target, "optimizer": optimizer, "judge": self.judge or optimizer}[
             role
         ]
+
+    @property
+    def bounded(self) -> bool:
+        """Whether its scores lie between 0 and 1, as gains and speedups do not."""
+        return scale_of(self.harness.name if self.harness else None) is SHARE
 
     @property
     def is_outer(self) -> bool:

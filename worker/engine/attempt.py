@@ -42,29 +42,15 @@ class Attempt(BaseModel):
     judge_usd: float = 0.0
 
 
-class Meter:
-    """A rollout's environment: passes its calls on and adds up what they take."""
+class Files:
+    """A workspace's way to the archive."""
 
-    def __init__(self, context: RunContext, job: Job) -> None:
-        self._context, self._job = context, job
-        self.tokens, self.seconds = 0, 0.0
-        self.waited = 0.0  # for the target, with retries and rate limits
-        self.usd: dict[Role, float] = {"target": 0, "judge": 0}
-
-    @property
-    def settings(self) -> HarnessSettings:
-        return self._context.settings.harness or HarnessSettings()
-
-    @property
-    def model_name(self) -> str:
-        return self._context.model("target").endpoint.model
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
 
     @property
     def data_folder(self) -> Path:
         return self._context.archive.config.file("")
-
-    def skill(self, version: str) -> Skill:
-        return self._context.skill(version)
 
     async def load_files(self, files: Mapping[str, str]) -> dict[str, bytes]:
         def load() -> dict[str, bytes]:
@@ -77,6 +63,28 @@ class Meter:
     async def store_files(self, contents: Iterable[bytes]) -> list[str]:
         new = list(contents)
         return await asyncio.to_thread(self._context.write, blobs.store, new) if new else []
+
+
+class Meter(Files):
+    """A rollout's environment: passes its calls on and adds up what they take."""
+
+    def __init__(self, context: RunContext, job: Job) -> None:
+        super().__init__(context)
+        self._job = job
+        self.tokens, self.seconds = 0, 0.0
+        self.waited = 0.0  # for the target, with retries and rate limits
+        self.usd: dict[Role, float] = {"target": 0, "judge": 0}
+
+    @property
+    def settings(self) -> HarnessSettings:
+        return self._context.settings.harness or HarnessSettings()
+
+    @property
+    def model_name(self) -> str:
+        return self._context.model("target").endpoint.model
+
+    def skill(self, version: str) -> Skill:
+        return self._context.skill(version)
 
     async def ask_target(self, request: Request) -> Reply:
         began = monotonic()
@@ -107,7 +115,7 @@ async def attempt(context: RunContext, job: Job, stored: bool) -> Attempt:
         outcome = await _roll_out(context, job, meter)
     assert context.settings.grader
     try:
-        with _sandbox_faults():
+        with sandbox_faults():
             grade = await graders.grade(context.settings.grader, job.task, outcome, meter)
     except Fault:  # the rollout is sound and paid for, so another try needs only the grade
         row = {"key": job.key, "project_id": context.run.project_id}
@@ -121,7 +129,7 @@ async def _roll_out(context: RunContext, job: Job, meter: Meter) -> Outcome:
     harness, assignment = HARNESSES[meter.settings.name], Assignment.of(job.task)
     began = monotonic()
     try:
-        with _sandbox_faults():
+        with sandbox_faults():
             outcome = await harness.run(context.skill_or_none(job.version), assignment, meter)
     except Fault as fault:
         if fault.kind != "context":
@@ -145,7 +153,7 @@ def _not_run(meter: Meter, assignment: Assignment, cause: Exception) -> Outcome:
 
 
 @contextmanager
-def _sandbox_faults() -> Iterator[None]:
+def sandbox_faults() -> Iterator[None]:
     try:
         yield
     except SandboxError as error:

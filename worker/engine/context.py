@@ -32,6 +32,7 @@ class RunContext:
         self.archive, self.lease, self.heartbeat = archive, lease, heartbeat
         with archive.scope(lease.project_id) as scope:
             self.run = runs.get(scope, run_id)
+            payer = runs.get(scope, self.run.parent_id) if self.run.parent_id else self.run
             self.checkpoint = self.run.checkpoint
             self.settings = runs.settings_of(self.run)
             names = {self.settings.model_for(role) for role in self.settings.roles}
@@ -42,8 +43,9 @@ class RunContext:
                 for name in names
             }
         self.step = 0 if self.run.phase == "pilot" else self.run.step + 1
-        self.recorder = Recorder(archive, lease, run_id)
-        self.budget = Budget(archive, self.run, shared=lease.queue != "runs")
+        self.recorder = Recorder(archive, lease, self.run)
+        shared = lease.queue != "runs" or payer is not self.run or self.settings.is_outer
+        self.budget = Budget(archive, payer, shared)
         self.awaited: dict[str, Json] = {}  # trials to queue when the run lets go
         self._asked: Counter[str] = Counter()
         self._skills: dict[str, Skill] = {}

@@ -11,6 +11,7 @@ from worker.prompts import render
 
 Answer = TypeVar("Answer", bound=BaseModel)
 
+NEVER_USABLE = "The optimizer model never gave a usable answer"
 MAX_TOKENS = 8192  # leaves a reasoning model room to think
 # Characters that a prompt gives to traces: the first of these that the model's context takes.
 ROOMS = (60_000, 15_000, 4_000, 1_000)
@@ -29,7 +30,7 @@ class Tally(BaseModel):
 
     def require_usable(self, after: int = 1) -> None:
         if self.unusable >= after and not self.usable:
-            raise Failure(f"The optimizer model never gave a usable answer: {self.last_problem}.")
+            raise Failure(f"{NEVER_USABLE}: {self.last_problem}.")
 
 
 class Optimizer:

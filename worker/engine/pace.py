@@ -7,6 +7,7 @@ from skillratchet.records import Estimate
 from worker.engine.attempt import Attempt
 from worker.engine.budget import Limits
 from worker.engine.context import RunContext
+from worker.engine.optimizer import MAX_TOKENS, ROOMS
 from worker.harnesses import HARNESSES
 from worker.models import Message, Request
 from worker.models.client import LOCAL_CONCURRENCY
@@ -45,6 +46,8 @@ class Pace(BaseModel):
 
 
 def whole_caps(context: RunContext) -> Limits:
+    if context.run.allowance:  # an inner run spends from its outer run's
+        return Limits.model_validate(context.run.allowance)
     minutes = context.settings.max_minutes
     return Limits(usd=context.settings.max_usd, seconds=minutes and minutes * 60)
 
@@ -52,10 +55,11 @@ def whole_caps(context: RunContext) -> Limits:
 def search_limits(context: RunContext, pace: Pace, estimate: Estimate) -> Limits:
     """The caps, less the final test's share."""
     caps, rollouts = whole_caps(context), estimate.test_rollouts
+    if context.run.parent_id:  # one that a cap cuts short counts for nothing, tested or not
+        return caps
     growth = 1 + pace.added_tokens * pace.rollouts / max(pace.tokens, 1) / 2  # one side grows
     # The test's last call, too, must be able to hold its worst case.
-    last_call = context.model("target").most_usd(_longest_request(context, pace))
-    usd = pace.usd_for(rollouts) * growth * MARGIN + last_call
+    usd = pace.usd_for(rollouts) * growth * MARGIN + _dearest_call(context, pace)
     seconds = pace.seconds_for(rollouts, context) * MARGIN + START_SECONDS
     return Limits(usd=caps.usd and caps.usd - usd, seconds=caps.seconds and caps.seconds - seconds)
 
@@ -63,15 +67,19 @@ def search_limits(context: RunContext, pace: Pace, estimate: Estimate) -> Limits
 def _rollouts_at_once(context: RunContext) -> int:
     """Queued rollouts take a worker's slot each."""
     assert context.settings.harness
-    if not HARNESSES[context.settings.harness.name].queued:
+    queue = "runs" if context.settings.is_outer else "trials"
+    if queue == "trials" and not HARNESSES[context.settings.harness.name].queued:
         return context.settings.concurrency
     with context.archive.session() as session:
-        slots = sum(w.slots for w in workers.alive(session) if "trials" in w.queues.split(","))
+        slots = sum(w.slots for w in workers.alive(session) if queue in w.queues.split(","))
     return min(max(slots, 1), context.settings.concurrency)
 
 
-def _longest_request(context: RunContext, pace: Pace) -> Request:
+def _dearest_call(context: RunContext, pace: Pace) -> float:
     assert context.settings.harness
+    model, written = context.model("target"), context.settings.harness.max_tokens
     characters = 8 * (pace.tokens // max(pace.rollouts, 1) + pace.added_tokens)
+    if context.settings.is_outer:  # whose rollouts are many calls, the meta-agent's the longest
+        model, written, characters = context.model("optimizer"), MAX_TOKENS, ROOMS[0]
     prompt = Message(role="user", content=" " * characters)
-    return Request(messages=(prompt,), max_tokens=context.settings.harness.max_tokens)
+    return model.most_usd(Request(messages=(prompt,), max_tokens=written))

@@ -5,6 +5,7 @@ from skillratchet.archive.tables import Json
 from skillratchet.records import Estimate, Phase, PilotGrade, Report, StepRecord
 from skillratchet.settings.methods import PILOT_TASKS
 from worker.engine.attempt import Attempt
+from worker.engine.budget import OUT_OF_DOLLARS, OUT_OF_TIME
 from worker.engine.context import RunContext
 from worker.engine.pace import Pace, search_limits, whole_caps
 from worker.engine.results import Rollout
@@ -61,13 +62,15 @@ async def _pilot(context: RunContext, report: Report, estimate: Estimate) -> Non
     except Fault as fault:
         raise Pause(str(fault)) from None
     except BudgetSpent as spent:
+        _unless_inner(context, spent)
         raise Failure(f"The cap is too small even for the pilot. {spent}") from None
     rollouts = [rollout for rollout in finished if isinstance(rollout, Rollout)]
     pace = runner.pace
     if not pace.rollouts:  # a replay, which read them from the journal
         for rollout in rollouts:
             pace.add(Attempt(outcome=rollout.outcome, grade=rollout.grade))
-    _refuse_small_caps(context, pace, estimate)
+    if not context.run.parent_id:
+        _refuse_small_caps(context, pace, estimate)
     total = estimate.search_rollouts + estimate.test_rollouts
     estimate.minutes = pace.seconds_for(total, context) / 60
     if estimate.usd is not None:
@@ -105,6 +108,7 @@ async def _search(context: RunContext, report: Report, estimate: Estimate) -> No
     try:
         reason = await METHODS[context.settings.method](search)
     except BudgetSpent as spent:
+        _unless_inner(context, spent)
         reason = str(spent)
     search.optimizer.tally.require_usable()
     context.run.best_version = search.best.hash
@@ -114,6 +118,12 @@ async def _search(context: RunContext, report: Report, estimate: Estimate) -> No
     report.notes += search.findings
     columns = {"best_version": search.best.hash, "report": report.model_dump(mode="json")}
     _enter(context, "test", {"stop_reason": reason}, last_step, **columns)
+
+
+def _unless_inner(context: RunContext, spent: BudgetSpent) -> None:
+    """Its outer run's cap ends an inner run at once, since half a search is no fair sample."""
+    if context.run.parent_id and str(spent) in (OUT_OF_DOLLARS, OUT_OF_TIME):
+        raise spent
 
 
 def _enter(

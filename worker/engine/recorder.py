@@ -5,11 +5,12 @@ import asyncio
 from skillratchet.archive import Archive, journal
 from skillratchet.archive.journal import Entries
 from skillratchet.archive.leases import Lease
+from skillratchet.archive.tables import Run
 
 
 class Recorder:
-    def __init__(self, archive: Archive, lease: Lease, run_id: str) -> None:
-        self._archive, self._lease, self._run_id = archive, lease, run_id
+    def __init__(self, archive: Archive, lease: Lease, run: Run) -> None:
+        self._archive, self._lease, self._run = archive, lease, run
         self._pending = Entries()
         self._next: asyncio.Task[None] | None = None
         self._writing = asyncio.Lock()
@@ -31,4 +32,4 @@ class Recorder:
 
     def _append(self, entries: Entries) -> None:
         with self._archive.session(write=True) as session:
-            journal.append(session, self._lease, self._run_id, entries)
+            journal.append(session, self._lease, self._run.id, entries, self._run.parent_id)

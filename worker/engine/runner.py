@@ -14,6 +14,7 @@ from skillratchet.records import Progress
 from worker.engine.attempt import Attempt, Job, attempt
 from worker.engine.context import RunContext
 from worker.engine.error_watch import ErrorWatch
+from worker.engine.inner_run import inner_run, shaping
 from worker.engine.pace import Pace
 from worker.engine.results import Measure, Rollout
 from worker.engine.signals import BudgetSpent, Fault, Waiting, gather
@@ -41,6 +42,8 @@ class Runner:
         jobs = []
         for position, task in enumerate(tasks):
             shown = content_key(setup, Assignment.of(task))
+            if task.optimization:
+                shown = content_key(shown, shaping(context, task.optimization))
             answers = content_key(grading, task.model_dump(exclude={"id", "split", "metadata"}))
             for repeat in repeats:
                 for version in list(dict.fromkeys(versions))[:: -1 if position % 2 else 1]:
@@ -68,7 +71,7 @@ class Runner:
         try:
             await gather(block.work() for _ in range(lanes))
         except BudgetSpent:
-            if not until_cap:
+            if not until_cap or self.context.run.parent_id:
                 raise
         if block.waiting:
             raise Waiting
@@ -100,7 +103,10 @@ class Runner:
         """Blocks that run side by side share a rollout that both ask for."""
         if job.key not in self._started:
             self._started[job.key] = asyncio.create_task(self._obtain(job, stored, traces))
-        return await self._started[job.key]
+        measure = await self._started[job.key]
+        if traces and not isinstance(measure, Rollout):  # the other block wanted only numbers
+            return await self.recall(job, (await self.journaled([job]))[job.key], traces)
+        return measure
 
     async def _obtain(self, job: Job, stored: bool, traces: bool) -> Measure:
         try:
@@ -137,6 +143,8 @@ class Runner:
         if stored and (grade := await context.read(journal.grade, job.grade_key)):
             outcome = await context.read(journal.outcome, job.key)
             return Attempt.model_validate({"outcome": outcome, "grade": grade})
+        if job.task.optimization:
+            return await inner_run(context, job)
         assert context.settings.harness
         if HARNESSES[context.settings.harness.name].queued:
             payload = {"job": job.model_dump(mode="json"), "stored": stored}

@@ -13,7 +13,7 @@ from worker.engine.pace import Pace
 from worker.engine.results import Rollout, task_scores
 from worker.engine.runner import Runner
 from worker.engine.signals import Failure, Fault, Pause, gather
-from worker.engine.tasks import load_tasks
+from worker.engine.tasks import load_tasks, repeats_apart
 from worker.graders import judges
 
 
@@ -36,6 +36,7 @@ async def final_test(context: RunContext, report: Report) -> Verdict:
         broken=comparison.broken,
         tasks_to_settle=_to_settle(comparison, margin) if verdict == "inconclusive" else None,
         shrink=shrink,
+        these_tasks=len(load_tasks(context, "test")) if context.settings.these_tasks_only else None,
     )
     return verdict
 
@@ -116,12 +117,16 @@ async def _pairs(
     settings, runner, tasks = context.settings, Runner(context, Pace()), load_tasks(context, split)
     jobs = runner.jobs(versions, tasks, range(settings.repeats or 1), fresh)
     measures = await runner.run(jobs, "Final test" if fresh else "Evaluating", until_cap=True)
-    pairs = Pairs.of(*(task_scores(measures, version, settings.metric) for version in versions))
+    size, units = len(tasks), f"{split} tasks"
+    if settings.these_tasks_only:
+        measures, size, units = repeats_apart(measures), size * (settings.repeats or 1), "repeats"
+    before, after = (task_scores(measures, version, settings.metric) for version in versions)
+    pairs = Pairs.of(before, after, settings.bounded)
     if not pairs:
         raise Failure(f"No {split} task finished: each ended in an error, or a cap was reached.")
-    if missing := len(tasks) - len(pairs):
+    if missing := size - len(pairs):
         report.notes.append(
-            f"{missing} of {len(tasks)} {split} tasks are left out: "
+            f"{missing} of {size} {units} are left out: "
             "a rollout ended in an error, or a cap was reached."
         )
     return pairs

@@ -1,7 +1,7 @@
 """All that a method may do. It gets traces for train, numbers for val, and nothing of test."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, TypeVar, get_args
 
 from pydantic import BaseModel, JsonValue
@@ -23,7 +23,7 @@ from worker.engine.pace import Pace, search_limits
 from worker.engine.results import Measure, Quantity, Rollout, task_scores
 from worker.engine.runner import Runner
 from worker.engine.scoring import blind_preferences
-from worker.engine.signals import AwaitingApproval, BudgetSpent
+from worker.engine.signals import AwaitingApproval, BudgetSpent, Fault, Pause
 from worker.engine.tasks import load_tasks
 
 Searched = Literal["train", "val", "regression"]
@@ -60,6 +60,11 @@ class Search:
         self.harness = self.settings.harness.name if self.settings.harness else "chat"
         self.optimizer = Optimizer(context, self._saved.replies)
         self.train = {task.id: task for task in self._tasks["train"]}
+        self.domains = {  # of an outer loop's train and val tasks
+            task.id: task.optimization.domain
+            for task in (*self._tasks["train"], *self._tasks["val"])
+            if task.optimization
+        }
         self.seed = context.skill(context.run.seed_version)
         self.best = context.skill(context.run.best_version)  # the method keeps this up to date
         self.findings = self._saved.findings  # sentences that the method adds to the run's notes
@@ -129,7 +134,8 @@ class Search:
         self, measures: Sequence[Measure], before: Skill, after: Skill, of: Quantity | None = None
     ) -> Pairs:
         metric = of or self.settings.metric
-        return Pairs.of(*(task_scores(measures, skill.hash, metric) for skill in (before, after)))
+        old, new = (task_scores(measures, skill.hash, metric) for skill in (before, after))
+        return Pairs.of(old, new, self.settings.bounded)
 
     async def trigger_f1(
         self, skill: Skill, split: Searched, repeats: Sequence[int]
@@ -155,6 +161,14 @@ class Search:
         if report.briefs[-1].status == "waiting":
             raise AwaitingApproval(report)
         return report.briefs[-1]
+
+    async def run_command(self, command: str, skill: Skill, files: Mapping[str, str]) -> str:
+        """What it prints in a fresh sandbox, which holds the installed skill and these files."""
+        payload = {"command": command, "skill": skill.hash, "files": dict(files)}
+        try:
+            return str((await self._context.trial("trials", "command", payload))["printed"])
+        except Fault as fault:
+            raise Pause(str(fault)) from None
 
     def note(self, stage: str, summary: str, output: JsonValue = None) -> None:
         self.step.stages.append(Stage(name=stage, summary=summary, output=output))

@@ -14,6 +14,7 @@ from skillratchet.records import Status
 from worker.engine import phases
 from worker.engine.attempt import Job, attempt
 from worker.engine.budget import Limits
+from worker.engine.command import run_command
 from worker.engine.connection_test import greet
 from worker.engine.context import RunContext
 from worker.engine.generation import generate
@@ -72,6 +73,8 @@ class Turn:
             self._stop("awaiting_approval", {"stop_reason": str(cause), "report": report})
         except (Pause, BadInputError) as cause:
             self._stop("paused", {"stop_reason": str(cause)})
+        except BudgetSpent as cause:  # only an inner run lets this through
+            self._stop("cancelled", {"stop_reason": str(cause)})
         except Failure as cause:
             self._stop("failed", {"stop_reason": str(cause)})
         except (LeaseLostError, ArchiveUnavailableError):
@@ -125,11 +128,17 @@ async def _rollout(turn: Turn, run_id: str | None, payload: Json) -> Json:
     return await turn.in_context(run_id, work)
 
 
+async def _command(turn: Turn, run_id: str | None, payload: Json) -> Json:
+    assert run_id
+    return await turn.in_context(run_id, lambda context: run_command(context, payload))
+
+
 async def _connection_test(turn: Turn, _: str | None, payload: Json) -> Json:
     return await greet(turn.archive, turn.lease.project_id, payload["model"])
 
 
 TRIALS: dict[str, Callable[[Turn, str | None, Json], Awaitable[Json]]] = {
+    "command": _command,
     "connection_test": _connection_test,
     "generation": lambda turn, *_: generate(turn.archive, turn.lease, turn.heartbeat),
     "rollout": _rollout,

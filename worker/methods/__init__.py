@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from skillratchet.settings.methods import Method
 from worker.engine.search import Search
-from worker.methods import evolver, harnessopt, lite, ratchet, shrink, skillopt
+from worker.methods import evolver, harnessopt, infinity, lite, ratchet, shrink, skillopt
 
 
 async def _ratchet(search: Search) -> str:
@@ -18,4 +18,5 @@ METHODS: dict[Method, Callable[[Search], Awaitable[str]]] = {
     "lite": lite.optimize,
     "harnessopt": harnessopt.optimize,
     "evolver": evolver.optimize,
+    "infinity": infinity.optimize,
 }

@@ -15,6 +15,7 @@ from skillratchet.skills import Fate, Skill
 from worker.engine.results import Measure
 from worker.engine.search import Search, Searched
 from worker.methods.guards import Guards
+from worker.methods.reviewer import second_opinion
 
 UNBEATABLE = "Every val task passes, so the gate could accept nothing more."
 FATES = {"accept_new_best": "kept", "accept": "kept", "flat": "flat", "reject": "lost"}
@@ -50,6 +51,7 @@ class Gate:
         if self.name != "five_way":  # which weighs the regression split itself
             decision = await self._guards.veto(decision, best, candidate)
         applied = [edit for edit in edits if edit.fate == Fate.applied]
+        decision = await second_opinion(search, decision, current, candidate, applied)
         for edit in applied:
             edit.fate, edit.candidate = FATES[decision.outcome], candidate.hash
         summary = "1 edit" if len(applied) == 1 else f"{len(applied)} edits"

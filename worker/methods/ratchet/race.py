@@ -9,6 +9,7 @@ from skillratchet.skills import Fate, Skill, apply_edits
 from worker.engine.search import Search
 from worker.methods.guards import Guards
 from worker.methods.ratchet.state import Fix, State
+from worker.methods.reviewer import second_opinion
 
 MOST_LOOKS = 3
 
@@ -27,6 +28,8 @@ async def race_bundle(search: Search, state: State, guards: Guards, bundle: Sequ
     search.store(candidate, parent)
     raced, pairs = await _race(search, parent, candidate, state.train_gain(bundle))
     decision = await guards.veto(raced, parent, candidate)
+    edits = [edit for fix in bundle for edit in fix.edits]
+    decision = await second_opinion(search, decision, parent, candidate, edits)
     search.record(decision, parent, candidate, _describe(bundle), pairs)
     for fix in bundle:
         fix.mark("kept" if decision.accepted else "lost", candidate.hash)
