@@ -1,7 +1,7 @@
 """What a run of Skill∞ leaves in its steps: versions, and the meta-agent's choices among them."""
 
 from collections.abc import Iterable
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -95,7 +95,7 @@ class SearchTree(BaseModel):
     refusals: list[Refusal] = []
 
     @classmethod
-    def of(cls, steps: Iterable[StepRecord]) -> "SearchTree":
+    def of(cls, steps: Iterable[StepRecord]) -> Self:
         tree = cls()
         for stage in (stage for step in steps for stage in step.stages):
             if stage.name == Node.STAGE:

@@ -21,7 +21,7 @@ class InfinitySettings(Settings):
         None,
         ge=1,
         le=100,
-        description="Rollouts a task behind a candidate's score. Default: 5, or 1 in an outer loop.",
+        description="Rollouts a task behind each score. Default: 5, or 1 in an outer loop.",
     )
     batch: int = Field(20, ge=1, le=1000, description="Train tasks rolled out in an iteration.")
     max_turns: int = Field(30, ge=4, le=200, description="Of the meta-agent, in an iteration.")
