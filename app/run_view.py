@@ -10,7 +10,7 @@ from skillratchet.archive.tables import Run
 from skillratchet.gates.verdict import Verdict
 from skillratchet.records import ACTIVE, Phase, Progress, Report, Status
 from skillratchet.settings.run import RunSettings
-from skillratchet.wording import SHARE, Scale, headline, scale_of
+from skillratchet.wording import Scale, headline, scale_of
 
 
 class RoleUsage(BaseModel):
@@ -63,6 +63,7 @@ class RunView(Report):
     progress: Progress
     unserved_queues: list[str] = []  # that the run needs now, and no worker serves
     settings: RunSettings
+    parent_id: str | None  # the outer run, if this is an inner one
     tags: list[str]
     created_by: str
     created_at: datetime
@@ -89,7 +90,7 @@ class RunView(Report):
 
     @property
     def bounded(self) -> bool:
-        return self.scale is SHARE
+        return self.settings.bounded
 
     @classmethod
     def in_full(cls, scope: Scope, run: Run) -> Self:

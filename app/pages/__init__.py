@@ -3,10 +3,22 @@
 from fastapi import APIRouter, Depends
 
 from app.dependencies import viewer_of
-from app.pages import connections, datasets, door, history, home, new_run, runs, skills, steps, team
+from app.pages import (
+    connections,
+    datasets,
+    door,
+    history,
+    home,
+    infinity,
+    new_run,
+    runs,
+    skills,
+    steps,
+    team,
+)
 
 router = APIRouter(include_in_schema=False)
 router.include_router(door.router)
 # new_run and history come before runs, whose /runs/{id} would take their paths
-for page in (home, connections, skills, datasets, new_run, history, runs, steps, team):
+for page in (home, connections, skills, datasets, new_run, history, runs, steps, infinity, team):
     router.include_router(page.router, prefix="/p/{project_id}", dependencies=[Depends(viewer_of)])

@@ -49,6 +49,7 @@ def grid_page(
 ) -> Response:
     run = runs.get(scope, id)
     view, splits = RunView.of(run), [s for s in SPLITS if s in run.dataset.summary["splits"]]
+    splits = ["train", "val", "test"] if view.settings.these_tasks_only else splits
     split = split or view.settings.split
     grid = api.get_grid(id, scope, window, split, changed)
     filters = {"split": split, "splits": splits, "changed": changed, "window": window}
@@ -67,7 +68,8 @@ def trace_page(
     run = runs.get(scope, id)
     if not (found := results.tasks_by_id(scope, run.dataset_id, [task]).get(task)):
         raise NotFoundError(f"This run has no task {task!r}.")
-    samples = runs.samples(scope, run, Window(5000), task_id=task, split=found.split).items
+    split = None if run.settings["these_tasks_only"] else found.split
+    samples = runs.samples(scope, run, Window(5000), task_id=task, split=split).items
     ran = sorted(dict.fromkeys(s.version for s in samples), key=lambda v: v != run.seed_version)
     sides = {
         side: [sample for sample in samples if sample.version == side][:ROLLOUTS_SHOWN]

@@ -55,6 +55,12 @@ def optimize(
         str | None, Option(help="score (the default), or shrink: fewer tokens at no worse a score.")
     ] = None,
     gate: Annotated[str | None, Option(help="Default: the method's own.")] = None,
+    review: Annotated[
+        bool | None, Option("--review", help="A reviewer can overturn the gate.")
+    ] = None,
+    these_tasks_only: Annotated[
+        bool | None, Option("--these-tasks-only", help="Hold nothing out, as for a single task.")
+    ] = None,
     harness: Harness = None,
     other_skill: OtherSkills = None,
     grader: Grader = None,
