@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median
 from typing import Self
 
+from skillratchet.kernels import Samples
 from skillratchet.records import SplitScore, StepRecord
 
 
@@ -51,6 +53,29 @@ class ScoreChart:
     best: list[tuple[float, float]]  # the corners of the line of the best version so far
     x: Axis
     y: Axis
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    calls: list[float]
+    median: float
+
+
+@dataclass(frozen=True)
+class TimingChart:
+    sides: list[Side]
+    axis: Axis
+    beyond: int  # calls off the axis
+
+
+def timing_chart(samples: Samples) -> TimingChart:
+    """From zero, so that lengths compare. One stalled call must not squeeze the rest together."""
+    named = {"reference": samples.reference_ms, "solution": samples.candidate_ms}
+    sides = [Side(name, calls, median(calls)) for name, calls in named.items()]
+    calls = [*samples.reference_ms, *samples.candidate_ms]
+    axis = Axis.over([0, min(max(calls), 2 * max(side.median for side in sides))], least_span=1e-4)
+    return TimingChart(sides, axis, sum(ms > axis.ticks[-1] for ms in calls))
 
 
 def score_chart(steps: Sequence[StepRecord], seed: str, by_cost: bool) -> ScoreChart | None:

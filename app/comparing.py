@@ -9,6 +9,7 @@ from skillratchet.archive import Scope, results
 from skillratchet.archive.tables import Run
 from skillratchet.gates.intervals import Comparison, holm
 from skillratchet.gates.pairs import Pairs
+from skillratchet.settings.kernel import KernelPolicy
 
 
 class ComparedRun(BaseModel):
@@ -24,7 +25,8 @@ def compare_runs(scope: Scope, runs: Sequence[Run]) -> list[ComparedRun]:
     for row, run in zip(rows[1:], runs[1:], strict=True):
         fitted = row.run.settings.these_tasks_only or rows[0].run.settings.these_tasks_only
         if _yardstick(run) == _yardstick(first) and not fitted:
-            pairs = Pairs.of(baseline, results.best_on_test(scope, run), row.run.bounded)
+            scores, settings = results.best_on_test(scope, run), row.run.settings
+            pairs = Pairs.of(baseline, scores, settings.bounded, settings.timed)
             row.against_first = pairs.compare() if pairs else None
     own = [(row, row.run.test.p_value) for row in rows if row.run.test]
     for (row, _), corrected in zip(own, holm([p for _, p in own]), strict=True):
@@ -36,4 +38,6 @@ def compare_runs(scope: Scope, runs: Sequence[Run]) -> list[ComparedRun]:
 
 
 def _yardstick(run: Run) -> tuple[object, ...]:
-    return run.dataset_id, run.settings["grader"], run.settings["metric"]
+    """Speedups on different devices, or over different baselines, do not compare."""
+    timed = [run.settings["harness"]["kernel"][name] for name in KernelPolicy.model_fields]
+    return run.dataset_id, run.settings["grader"], run.settings["metric"], timed

@@ -16,14 +16,14 @@ from skillratchet.archive.tables import utc_now
 from skillratchet.paths import TEMPLATES
 from skillratchet.records import ACTIVE, ENDED
 from skillratchet.settings.team import TEAM_ROLES
-from skillratchet.wording import SHARE
+from skillratchet.wording import SHARE, SPEEDUP
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 _TONES = {
-    "good": "improved accept accept_new_best kept passed released",
-    "bad": "worse reject failed critical unsafe memorises lost",
+    "good": "improved accept accept_new_best kept passed released faster correct",
+    "bad": "worse reject failed critical unsafe memorises lost slower",
     "warn": "inconclusive paused awaiting_approval warning error mixed",
-    "live": "running queued",
+    "live": "running queued building measuring",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
 
@@ -88,6 +88,8 @@ environment.filters.update(
     p_value=p_value,
     duration=duration,
     markdown=markdown,
+    milliseconds=lambda ms: f"{ms:,.0f} ms" if ms >= 100 else f"{ms:.3g} ms",
+    times=SPEEDUP.score,
     usd=usd,
     number=lambda value: f"{value:,.0f}",
     counted=lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",

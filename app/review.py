@@ -52,7 +52,8 @@ def review(scope: Scope, skill: SkillRow, version: str, run_id: str | None) -> R
 
 def _add_measures(scope: Scope, run: Run, found: Review) -> None:
     if moved := results.movement_on_test(scope, run):
-        pairs, versions = Pairs(moved.changed), (run.seed_version, run.best_version)
+        pairs = Pairs(moved.changed, timed=runs.settings_of(run).timed)
+        versions = (run.seed_version, run.best_version)
         found.fixed, found.broken = pairs.fixed, pairs.broken
         found.rollout_tokens, found.rollout_seconds = Change(*moved.tokens), Change(*moved.seconds)
         found.skill_tokens = Change(*(skills.get_version(scope, v).tokens for v in versions))

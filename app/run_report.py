@@ -28,7 +28,7 @@ def story(scope: Scope, run: Run, by_cost: bool = False) -> dict[str, object]:
         "lineage": lineage.chains(parents, run.best_version),
         "diff": diff_between(scope, run.seed_version, run.best_version),
         "triggers": []
-        if run.settings["harness"]["name"] == "chat"
+        if run.settings["harness"]["name"] in ("chat", "kernel")
         else triggers.scores(scope, run),
         "comments": comments.page(scope, run, EVERYTHING).items,
     }

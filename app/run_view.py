@@ -88,10 +88,6 @@ class RunView(Report):
     def scale(self) -> Scale:
         return scale_of(self.settings.harness.name if self.settings.harness else None)
 
-    @property
-    def bounded(self) -> bool:
-        return self.settings.bounded
-
     @classmethod
     def in_full(cls, scope: Scope, run: Run) -> Self:
         view = cls.of(run)

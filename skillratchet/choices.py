@@ -1,13 +1,15 @@
 """The harness and the grader that a skill and its data call for. Each choice leaves a note."""
 
-from skillratchet.archive import Scope, datasets, skills
+from skillratchet.archive import Scope, datasets, kernels, skills
 from skillratchet.archive.datasets import DatasetSummary
 from skillratchet.archive.tables import DatasetRow, Version
 from skillratchet.errors import BadInputError
 from skillratchet.grading import GraderSettings, check_gradable
 from skillratchet.settings.harness import EVALS_FOLDER, HARNESS_FILE, PROGRAMS, HarnessSettings
-from skillratchet.settings.run import NO_SKILL, RunSettings
+from skillratchet.settings.kernel import TIMED_BACKENDS
+from skillratchet.settings.run import NO_SKILL, Metric, RunSettings
 
+KERNEL_TOKENS = 8192  # a kernel is longer than most replies, and a cut one scores zero
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".r")
 
 
@@ -19,6 +21,8 @@ def choose_harness(
         return HarnessSettings(name="inner-run", choices="none")
     if harness.name == "inner-run":
         raise BadInputError("The inner-run harness needs a set of optimization tasks.")
+    if "kernel" in (harness.name, (request.grader or summary.grader).name):
+        return _kernel_harness(scope, request, harness, summary, notes)
     if "name" not in harness.model_fields_set:
         reason = _why_an_agent(harness, version, summary)
         harness = harness.model_copy(update={"name": "agent" if reason else "chat"})
@@ -45,6 +49,41 @@ def check_grader(
 def judge_calls(grader: GraderSettings, summary: DatasetSummary) -> float:
     """For a rollout, on average."""
     return {"rubric": 1, "pairwise": 2, "assertions": summary.judged}.get(grader.name, 0)
+
+
+def choose_metric(request: RunSettings, harness: HarnessSettings) -> Metric:
+    if harness.name != "kernel":
+        return request.metric
+    if request.metric == "hard" and "metric" in request.model_fields_set:
+        raise BadInputError("Kernels are scored by their speedup, so leave `metric` out.")
+    return "soft"
+
+
+def _kernel_harness(
+    scope: Scope,
+    request: RunSettings,
+    harness: HarnessSettings,
+    summary: DatasetSummary,
+    notes: list[str],
+) -> HarnessSettings:
+    named = harness.name if "name" in harness.model_fields_set else "kernel"
+    if {named, (request.grader or summary.grader).name} != {"kernel"}:
+        raise BadInputError(
+            "The kernel harness and the kernel grader work only together, on kernel problems."
+        )
+    device = harness.kernel.device or kernels.default_device(scope)
+    backend = harness.kernel.backend or TIMED_BACKENDS[device][0]
+    if backend not in TIMED_BACKENDS[device]:
+        raise BadInputError(
+            f"{backend} kernels cannot be timed on {device}, so there would be no speedup to "
+            f"score. Ask for {' or '.join(TIMED_BACKENDS[device])}, or use another device."
+        )
+    notes.append(f"The kernel harness asks for {backend} kernels, and times them on {device}.")
+    kernel = harness.kernel.model_copy(update={"device": device, "backend": backend})
+    longer = {} if "max_tokens" in harness.model_fields_set else {"max_tokens": KERNEL_TOKENS}
+    chosen = harness.model_copy(update={"name": "kernel", "kernel": kernel, **longer})
+    _check_fit(chosen, summary)
+    return _with_choices(request, chosen, summary, notes)
 
 
 def _why_an_agent(

@@ -13,11 +13,20 @@ import regex
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from skillratchet.datasets import Task
+from skillratchet.datasets.problems import flaw_of, is_problem
 from skillratchet.errors import BadInputError
 
 TextGraderName = Literal["exact", "contains", "regex", "numeric", "choice", "f1", "anls", "json"]
 GraderName = Literal[
-    TextGraderName, "rubric", "pairwise", "assertions", "workbook", "verifier", "gain", "trigger"
+    TextGraderName,
+    "rubric",
+    "pairwise",
+    "assertions",
+    "workbook",
+    "verifier",
+    "gain",
+    "trigger",
+    "kernel",
 ]
 
 _DECIMAL = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3}(?!\d))?"
@@ -43,6 +52,7 @@ class GraderSettings(BaseModel):
     relative_tolerance: float = Field(0, ge=0, description="The same, as a share of the number.")
     f1_threshold: float = Field(0.8, gt=0, le=1, description="The token F1 that passes.")
     rubric: str | None = Field(None, description="For the judge, on tasks that have none.")
+    speedup_goal: float = Field(1, gt=0, description="A kernel passes if it is clearly above this.")
 
     @property
     def may_judge(self) -> bool:
@@ -82,6 +92,7 @@ class Grade(BaseModel):
     feedback: str
     answer: str
     checks: tuple[Check, ...] = ()
+    interval: tuple[float, float] | None = None  # of a soft score that was timed
     should_trigger: bool | None = None  # these two are set on tasks that say whether it should
     triggered: bool | None = None
 
@@ -102,6 +113,8 @@ def _grader_for(tasks: Sequence[Task]) -> GraderName:
         return "workbook"
     if any(task.assertions or task.expected_file for task in tasks):
         return "assertions"
+    if all(not task.rubric and is_problem(task.prompt) for task in tasks):
+        return "kernel"
     answers = [answer.strip() for task in tasks for answer in task.answers]
     if not answers or any(task.rubric for task in tasks):
         return "rubric"
@@ -182,7 +195,10 @@ def _check_task(settings: GraderSettings, task: Task) -> None:
         "gain": (task.optimization, "skill to optimize"),
         "trigger": (task.should_trigger is not None, "should_trigger"),
     }
-    if settings.name not in needs:
+    if settings.name == "kernel":
+        if flaw := flaw_of(task.prompt):
+            raise ValueError(flaw)
+    elif settings.name not in needs:
         for answer in task.answers or ("",):
             _check_answer(settings.name, task, answer)
     elif not needs[settings.name][0]:

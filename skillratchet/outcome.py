@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, JsonValue
 
+from skillratchet.kernels import KernelResult
+
 
 class TraceToolCall(BaseModel):
     tool_call_id: str
@@ -54,7 +56,9 @@ class Outcome(BaseModel):
     files: dict[str, OutputFile] = {}  # those that the rollout made or changed
     removed_files: list[str] = []
     skipped_files: dict[str, str] = {}  # links and oversized files, with the reason
+    kernel: KernelResult | None = None
     inner_run: str | None = None  # the run that this rollout of a meta-skill was
     tokens: int = 0
     seconds: float = 0.0
+    queued_seconds: float = 0.0  # that other workers spent on it, beside `seconds`
     usd: float = 0.0

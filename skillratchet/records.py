@@ -7,6 +7,7 @@ from pydantic import BaseModel, JsonValue
 from skillratchet.datasets import Split
 from skillratchet.gates.decision import Decision
 from skillratchet.gates.intervals import Score
+from skillratchet.kernels import KernelScores
 from skillratchet.skills import Edit
 
 Status = Literal[
@@ -169,6 +170,7 @@ class Report(BaseModel):
     test: TestResult | None = None
     score: SplitScore | None = None
     against: AgainstResult | None = None
+    kernels: list[KernelScores] = []
 
 
 class Progress(BaseModel):

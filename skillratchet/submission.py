@@ -8,7 +8,7 @@ from skillratchet import meta_skill
 from skillratchet.archive import Scope, connections, datasets, runs, skills
 from skillratchet.archive.datasets import DatasetSummary
 from skillratchet.archive.tables import DatasetRow, Run, Version
-from skillratchet.choices import check_grader, choose_harness, judge_calls
+from skillratchet.choices import check_grader, choose_harness, choose_metric, judge_calls
 from skillratchet.datasets import SPLITS, Split
 from skillratchet.errors import BadInputError, ConflictError
 from skillratchet.harness_runs import harness_as_skill
@@ -72,10 +72,12 @@ def plan(scope: Scope, request: RunSettings) -> Plan:
     summary = datasets.summary_of(dataset)
     notes = list(summary.warnings)
     scored = _scored_tasks(scope, request, dataset, version, notes)
+    harness = choose_harness(scope, request, version, summary, notes)
     settings = request.model_copy(
         update={
             "version": version.hash,
-            "harness": choose_harness(scope, request, version, summary, notes),
+            "harness": harness,
+            "metric": choose_metric(request, harness),
             "grader": check_grader(scope, request, dataset, notes),
         }
     )

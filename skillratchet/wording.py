@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from skillratchet.kernels import KernelResult, KernelScores
 from skillratchet.records import Report, Shrinkage, TestResult
 
 _OPENINGS = {
@@ -84,6 +85,21 @@ def headline(
             f" Against {name} at {scale.score(other.mean)} that is {change}: {other.verdict}."
         )
     return sentence
+
+
+def speedup(result: KernelResult) -> str:
+    assert result.speedup and result.interval
+    return f"{SPEEDUP.score(result.speedup)} ({' to '.join(map(SPEEDUP.score, result.interval))})"
+
+
+def kernel_scores(scores: KernelScores) -> str:
+    mean = scores.geometric_mean
+    shares = ", ".join(f"fast_{p} {share:.0%}" for p, share in scores.fast_p.items())
+    return (
+        f"{scores.correct} of {scores.n} {scores.split} rollouts correct ({scores.evidence})"
+        + (f", at a geometric mean of {SPEEDUP.score(mean)}" if mean else "")
+        + f"; {shares}."
+    )
 
 
 def _opening(verdict: str, shrink: Shrinkage | None) -> str:

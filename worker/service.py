@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from celery.exceptions import SecurityWarning
 from celery.signals import worker_shutting_down
 
-from skillratchet.archive import Archive, ArchiveError, leases, workers
+from skillratchet.archive import Archive, ArchiveError, Session, leases, workers
 from skillratchet.archive.leases import Lease
 from skillratchet.archive.tables import new_id
 from skillratchet.config import Config
 from skillratchet.queue import WAKE_TASK, Queue
+from worker import equipment
 from worker.engine.turns import Turn
 
 SWEEP_SECONDS = 1
@@ -31,7 +32,7 @@ class Service:
         self._queue = Queue(config)
         self._archive = Archive(config, self._queue.wake)
         self._queues, self._slots, self._only_run = queues, slots, only_run
-        self._id = new_id()
+        self._id, self._equipment = new_id(), equipment.serving(queues)
         self._held: list[Lease] = []
         self._claiming = threading.Lock()
         self._draining = threading.Event()
@@ -73,15 +74,21 @@ class Service:
         with self._claiming:
             with self._archive.session(write=True) as session:
                 seconds = self._archive.config.lease_seconds
-                lease = leases.claim(session, self._open_queues(), seconds, self._only_run)
+                queues, leave = self._open_queues(), self._needs_to_leave(session)
+                lease = leases.claim(session, queues, seconds, self._only_run, leave)
             if lease:
                 self._held.append(lease)
             return lease
 
     def _open_queues(self) -> list[str]:
-        """A card times one kernel at a time, so a second `gpu` trial would only block a slot."""
-        on_card = any(lease.queue == "gpu" for lease in self._held)
-        return [queue for queue in self._queues if not (queue == "gpu" and on_card)]
+        """A card times one kernel at a time, so a further `gpu` trial would only block a slot."""
+        gpus = sum(card.device == "cuda" for card in self._equipment.cards)
+        full = sum(lease.queue == "gpu" for lease in self._held) >= max(gpus, 1)
+        return [queue for queue in self._queues if not (queue == "gpu" and full)]
+
+    def _needs_to_leave(self, session: Session) -> set[str]:
+        held = [lease.needs for lease in self._held]
+        return self._equipment.leaves(workers.fleet(session), held)
 
     def _keep_sweeping(self) -> None:
         while not self._draining.is_set():
@@ -96,8 +103,11 @@ class Service:
         busy = len(self._held)
         with self._archive.session(write=True) as session:
             name = socket.gethostname()
-            workers.check_in(session, self._id, name, self._queues, self._slots, busy)
-            due = {q: leases.count_due(session, q, self._only_run) for q in self._open_queues()}
+            workers.check_in(
+                session, self._id, name, self._queues, self._slots, busy, self._equipment
+            )
+            queues, leave = self._open_queues(), self._needs_to_leave(session)
+            due = {q: leases.count_due(session, q, self._only_run, leave) for q in queues}
         for queue, count in due.items():
             self._queue.wake(queue, min(count, self._slots - busy))
         self._queue.prune()

@@ -70,7 +70,7 @@ def get_dataset(id: str, scope: ScopeDep) -> DatasetDetail:
     dataset = datasets.get(scope, id)
     view = DatasetView.model_validate(dataset)
     size = view.summary.splits.get("test")
-    gain = smallest_detectable_gain(size) if size else None
+    gain = smallest_detectable_gain(size) if size and view.summary.grader.name != "kernel" else None
     return DatasetDetail(
         **dict(view), smallest_gain=gain, test_uses=results.uses_of_test(scope, dataset)
     )

@@ -5,6 +5,7 @@ from pydantic import BaseModel
 
 from app.dependencies import ScopeDep
 from skillratchet.archive import workers
+from skillratchet.equipment import Equipment
 
 router = APIRouter(prefix="/workers", tags=["workers"])
 
@@ -14,6 +15,7 @@ class WorkerView(BaseModel):
     queues: list[str]
     slots: int
     busy: int
+    equipment: Equipment  # for kernels
 
 
 class QueueView(BaseModel):
@@ -33,7 +35,13 @@ def get_workers(scope: ScopeDep) -> Workers:
     served = workers.served_queues(scope.session)
     return Workers(
         workers=[
-            WorkerView(name=w.name, queues=w.queues.split(","), slots=w.slots, busy=w.busy)
+            WorkerView(
+                name=w.name,
+                queues=w.queues.split(","),
+                slots=w.slots,
+                busy=w.busy,
+                equipment=Equipment.model_validate(w.equipment),
+            )
             for w in workers.alive(scope.session)
         ],
         queues=[

@@ -10,6 +10,7 @@ from app.pages import (
     history,
     home,
     infinity,
+    kernels,
     new_run,
     runs,
     skills,
@@ -20,5 +21,17 @@ from app.pages import (
 router = APIRouter(include_in_schema=False)
 router.include_router(door.router)
 # new_run and history come before runs, whose /runs/{id} would take their paths
-for page in (home, connections, skills, datasets, new_run, history, runs, steps, infinity, team):
+for page in (
+    home,
+    connections,
+    skills,
+    datasets,
+    new_run,
+    history,
+    runs,
+    steps,
+    infinity,
+    kernels,
+    team,
+):
     router.include_router(page.router, prefix="/p/{project_id}", dependencies=[Depends(viewer_of)])

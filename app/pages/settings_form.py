@@ -24,11 +24,11 @@ class Input:
 
     @property
     def group(self) -> str:
-        return self.name.partition(".")[0] if "." in self.name else ""
+        return self.name.split(".")[-2] if "." in self.name else ""
 
     @property
     def label(self) -> str:
-        return self.name.split(".", 1)[-1].replace("_", " ").capitalize()
+        return self.name.split(".")[-1].replace("_", " ").capitalize()
 
 
 class SettingsForm:

@@ -40,8 +40,28 @@ def upgrade() -> None:
         sa.Column("queues", sa.Text(), nullable=False),
         sa.Column("slots", sa.BigInteger(), nullable=False),
         sa.Column("busy", sa.BigInteger(), nullable=False),
+        sa.Column("equipment", sa.JSON(), nullable=False),
         sa.Column("seen_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_workers")),
+    )
+    op.create_table(
+        "benches",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=False),
+        sa.Column("policy", sa.JSON(), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_benches_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_benches")),
+    )
+    op.create_index(
+        op.f("ix_benches_project_id_created_at"),
+        "benches",
+        ["project_id", "created_at"],
+        unique=False,
     )
     op.create_table(
         "blobs",
@@ -53,6 +73,18 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("project_id", "hash", name=op.f("pk_blobs")),
     )
+    op.create_table(
+        "builds",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("product", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name=op.f("fk_builds_project_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("project_id", "key", name=op.f("pk_builds")),
+    )
+    op.create_index(op.f("ix_builds_created_at"), "builds", ["created_at"], unique=False)
     op.create_table(
         "connections",
         sa.Column("id", sa.Text(), nullable=False),
@@ -444,9 +476,11 @@ def upgrade() -> None:
     op.create_table(
         "trials",
         sa.Column("run_id", sa.Text(), nullable=True),
+        sa.Column("bench_id", sa.Text(), nullable=True),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("queue", sa.Text(), nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("needs", sa.Text(), nullable=False),
         sa.Column("payload", sa.JSON(), nullable=False),
         sa.Column("finished", sa.Boolean(), nullable=False),
         sa.Column("result", sa.JSON(), nullable=True),
@@ -458,6 +492,9 @@ def upgrade() -> None:
         sa.Column("attempts", sa.BigInteger(), nullable=False),
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
+            ["bench_id"], ["benches.id"], name=op.f("fk_trials_bench_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
             ["project_id"], ["projects.id"], name=op.f("fk_trials_project_id"), ondelete="CASCADE"
         ),
         sa.ForeignKeyConstraint(
@@ -466,4 +503,5 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_trials")),
         sa.UniqueConstraint("run_id", "key", name=op.f("uq_trials_run_id_key")),
     )
+    op.create_index(op.f("ix_trials_bench_id"), "trials", ["bench_id"], unique=False)
     op.create_index(op.f("ix_trials_finished_queue"), "trials", ["finished", "queue"], unique=False)

@@ -1,10 +1,10 @@
 """Fenced leases. Every claim raises an epoch, and a write counts only under the newest one."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, case, exists, func, or_, select, update
+from sqlalchemy import ColumnElement, case, exists, func, literal, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
 from skillratchet.archive.inner_runs import family
@@ -27,6 +27,7 @@ class Lease:
     project_id: str
     epoch: int
     attempts: int
+    needs: str = ""
 
     @property
     def table(self) -> type[Run] | type[Trial]:
@@ -34,12 +35,16 @@ class Lease:
 
 
 def claim(
-    session: Session, queues: Sequence[str], seconds: float, only_run: str | None = None
+    session: Session,
+    queues: Sequence[str],
+    seconds: float,
+    only_run: str | None = None,
+    leave: Collection[str] = (),
 ) -> Lease | None:
-    """Take the oldest piece of work that is due on these queues."""
+    """Take the oldest work that is due on these queues, but no trial with a need in `leave`."""
     for queue in (queue for queue in QUEUES if queue in queues):
         table = _table(queue)
-        oldest = select(table.id).where(*_due(queue, only_run)).order_by(table.created_at)
+        oldest = select(table.id).where(*_due(queue, only_run, leave)).order_by(table.created_at)
         if id := session.scalar(oldest.limit(1).with_for_update(skip_locked=True, of=table)):
             taken = (
                 update(table)
@@ -48,13 +53,16 @@ def claim(
                     epoch=table.epoch + 1, attempts=table.attempts + 1, lease_until=Now() + seconds
                 )
             )
-            row = session.execute(taken.returning(table.project_id, table.epoch, table.attempts))
-            return Lease(queue, id, *row.one())
+            needs = Trial.needs if table is Trial else literal("")
+            held = taken.returning(table.project_id, table.epoch, table.attempts, needs)
+            return Lease(queue, id, *session.execute(held).one())
     return None
 
 
-def count_due(session: Session, queue: str, only_run: str | None = None) -> int:
-    due = select(func.count()).select_from(_table(queue)).where(*_due(queue, only_run))
+def count_due(
+    session: Session, queue: str, only_run: str | None = None, leave: Collection[str] = ()
+) -> int:
+    due = select(func.count()).select_from(_table(queue)).where(*_due(queue, only_run, leave))
     return session.scalar(due) or 0
 
 
@@ -87,7 +95,7 @@ def _table(queue: str) -> type[Run] | type[Trial]:
     return Run if queue == "runs" else Trial
 
 
-def _due(queue: str, only_run: str | None) -> list[ColumnElement[bool]]:
+def _due(queue: str, only_run: str | None, leave: Collection[str]) -> list[ColumnElement[bool]]:
     if queue == "runs":
         waits = exists().where(Trial.run_id == Run.id, ~Trial.finished)
         inner = aliased(Run)
@@ -95,6 +103,7 @@ def _due(queue: str, only_run: str | None) -> list[ColumnElement[bool]]:
         due = [Run.status.in_(ACTIVE), Run.lease_until < Now(), ~waits, ~waits_for_runs]
         return [*due, Run.id.in_(family(only_run))] if only_run else due
     due = [~Trial.finished, Trial.queue == queue, Trial.lease_until < Now(), _wanted()]
+    due += [Trial.needs.not_in(leave)] if leave else []
     if only_run:  # a trial of no run is named by its own id
         due.append(or_(Trial.id == only_run, Trial.run_id.in_(family(only_run))))
     return due

@@ -16,7 +16,7 @@ from skillratchet.archive.tables import Json, Trial, utc_now
 
 
 def enqueue(scope: Scope, run_id: str, trials: Sequence[Json]) -> None:
-    """Each has a `key`, a `queue`, a `kind` and a `payload`. A known key is left as it is."""
+    """Each has a `key`, a `queue`, a `kind`, a `payload` and `needs`. A known key is left alone."""
     owners = {"project_id": scope.project_id, "run_id": run_id}
     insert_new(scope.session, Trial, [trial | owners for trial in trials])
     for queue, count in Counter(trial["queue"] for trial in trials).items():
@@ -25,7 +25,8 @@ def enqueue(scope: Scope, run_id: str, trials: Sequence[Json]) -> None:
 
 def enqueue_alone(scope: Scope, kind: str, key: str, payload: Json) -> Trial:
     """A trial of no run. Whoever asked reads its result, so finished ones go after a day."""
-    old = (Trial.run_id.is_(None), Trial.created_at < utc_now() - timedelta(days=1))
+    alone = (Trial.run_id.is_(None), Trial.bench_id.is_(None))
+    old = (*alone, Trial.created_at < utc_now() - timedelta(days=1))
     scope.session.connection().execute(delete(Trial).where(*old))
     wake_after_commit(scope.session, "trials")
     return scope.add(Trial(key=key, queue="trials", kind=kind, payload=payload))
@@ -44,6 +45,12 @@ def finish(session: Session, lease: Lease, result: Json | None, error: Json | No
     leases.release(session, lease, finished=True, result=result, error=error)
     if leases.count_due(session, "runs"):
         wake_after_commit(session, "runs")
+
+
+def hand_over(session: Session, lease: Lease, work: Json) -> None:
+    """The trial goes on as other work, on another `queue`. Whoever waits for it waits on."""
+    leases.release(session, lease, **work)
+    wake_after_commit(session, work["queue"])
 
 
 def forget(session: Session, run_id: str, *, only_errors: bool = False) -> None:

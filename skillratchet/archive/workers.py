@@ -9,16 +9,25 @@ from skillratchet.archive.leases import QUEUES
 from skillratchet.archive.scope import Scope
 from skillratchet.archive.sql import Now, insert_into
 from skillratchet.archive.tables import Run, Trial, Worker
+from skillratchet.equipment import Equipment
 from skillratchet.records import ACTIVE
 
 SILENT_SECONDS = 15  # after which a worker counts as gone
 
 
 def check_in(
-    session: Session, id: str, name: str, queues: Sequence[str], slots: int, busy: int
+    session: Session,
+    id: str,
+    name: str,
+    queues: Sequence[str],
+    slots: int,
+    busy: int,
+    equipment: Equipment,
 ) -> None:
     state = {"name": name, "queues": ",".join(queues), "slots": slots, "busy": busy}
-    new = insert_into(session, Worker).values(id=id, seen_at=Now(), **state)
+    new = insert_into(session, Worker).values(
+        id=id, seen_at=Now(), equipment=equipment.model_dump(), **state
+    )
     seen = {"busy": busy, "seen_at": Now()}
     session.execute(new.on_conflict_do_update(index_elements=["id"], set_=seen))
 
@@ -31,6 +40,10 @@ def check_out(session: Session, id: str) -> None:
 def alive(session: Session) -> Sequence[Worker]:
     recent = select(Worker).where(Worker.seen_at > Now() - SILENT_SECONDS)
     return session.scalars(recent.order_by(Worker.name)).all()
+
+
+def fleet(session: Session) -> list[Equipment]:
+    return [Equipment.model_validate(worker.equipment) for worker in alive(session)]
 
 
 def unserved_queues(session: Session, run_id: str) -> list[str]:

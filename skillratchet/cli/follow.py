@@ -30,6 +30,8 @@ def to_the_end(client: Client, run: Json, out: Path | None, as_json: bool) -> in
         say(f"Wrote {report.write(client, run, out)}.")
     if run["status"] == "finished":
         say(f"{run['stop_reason']} {report.usage(run)}")
+        for line in report.kernels(run):
+            say(line)
     else:
         say(f"The run is {run['status'].replace('_', ' ')}: {run['stop_reason']}")
     if run["status"] == "paused":
@@ -53,14 +55,14 @@ def watch(client: Client, run: Json) -> Json:
             narrator.tell(run)
             while run["status"] in ACTIVE:
                 time.sleep(POLL_SECONDS)
-                narrator.tell(run := _poll(client, path))
+                narrator.tell(run := poll(client, path))
     except KeyboardInterrupt:
         run = client.get(path)
         return client.post(f"{path}/pause") if run["status"] in ACTIVE else run
     return run
 
 
-def _poll(client: Client, path: str) -> Json:
+def poll(client: Client, path: str) -> Json:
     deadline = time.monotonic() + OUTAGE_SECONDS
     while True:
         for child in client.children:
@@ -98,7 +100,7 @@ class _Narrator:
             lines.append(report.estimate(run))
         if run["steps"] > self._steps:
             for step in self._client.items(f"{path_of(run['id'])}/steps", self._steps):
-                lines.append("\n".join(report.step(step)))
+                lines.append("\n".join(report.step(step, run)))
                 self._steps = step["number"]
         if time.monotonic() - self._began > QUIET_SECONDS:
             lines += [f"No worker serves the {queue} queue." for queue in run["unserved_queues"]]

@@ -78,14 +78,19 @@ def serving(host: str, port: int) -> Iterator[tuple[Client, Archive]]:
             announcement.unlink(missing_ok=True)
 
 
-@contextmanager
-def service() -> Iterator[Client]:
+def running_service() -> Client | None:
     if server := os.environ.get("SKILLRATCHET_SERVER"):
         if not (token := os.environ.get("SKILLRATCHET_TOKEN")):
             raise BadInputError("SKILLRATCHET_SERVER is set, so SKILLRATCHET_TOKEN must be too.")
-        yield Client(server, token, remote=True)
-    elif announced := _announced(Config()):
-        yield Client(announced["url"], announced["token"])
+        return Client(server, token, remote=True)
+    announced = _announced(Config())
+    return Client(announced["url"], announced["token"]) if announced else None
+
+
+@contextmanager
+def service() -> Iterator[Client]:
+    if client := running_service():
+        yield client
     else:
         with processes.listen("127.0.0.1", 0) as listener:
             web, worker = processes.web(listener), processes.worker(one_run=True)

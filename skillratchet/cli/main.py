@@ -2,7 +2,7 @@
 
 import typer
 
-from skillratchet.cli import dataset, runs, service, skill, team
+from skillratchet.cli import dataset, kernel, runs, service, skill, team
 from skillratchet.cli.terminal import say
 from skillratchet.errors import BadInputError, ConflictError, NotFoundError, ServiceError
 
@@ -19,6 +19,7 @@ app.add_typer(team.app)
 app.add_typer(service.token_app, name="token")
 app.add_typer(dataset.app, name="dataset")
 app.add_typer(skill.app, name="skill")
+app.add_typer(kernel.app, name="kernel")
 
 
 def main() -> None:

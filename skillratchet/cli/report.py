@@ -12,11 +12,16 @@ from skillratchet.cli.client import Client, Json
 from skillratchet.cli.terminal import say
 from skillratchet.errors import BadInputError
 from skillratchet.exports.methods import method_files
+from skillratchet.kernels import KernelScores
 from skillratchet.skills import Skill, load_skill, read_skill, unified_diff, write_folder
+from skillratchet.wording import SPEEDUP, Scale, kernel_scores, scale_of
 
 
 def pilot(run: Json) -> list[str]:
-    lines = (f"Pilot: {g['task']} scored {g['score']:g}. {g['feedback']}" for g in run["pilot"])
+    write = SPEEDUP.score if _scale(run) is SPEEDUP else "{:g}".format
+    lines = (
+        f"Pilot: {g['task']} scored {write(g['score'])}. {g['feedback']}" for g in run["pilot"]
+    )
     return [" ".join(line.split()) for line in lines]
 
 
@@ -36,14 +41,22 @@ def estimate(run: Json) -> str:
     return f"Estimate: {', '.join(amounts)}."
 
 
-def step(record: Json) -> list[str]:
+def step(record: Json, run: Json) -> list[str]:
     lines = [f"Step {record['number']}: {record['summary']}"]
+    write = _scale(run).score
     for decision in record["decisions"]:
         seen = decision["comparison"]
-        scores = seen and f"{seen['before']:.0%} to {seen['after']:.0%} on {seen['n']} "
+        scores = seen and f"{write(seen['before'])} to {write(seen['after'])} on {seen['n']} "
         where = f"{scores}{decision['split']} tasks. " if seen else ""
         lines.append(f"  {decision['outcome']}: {where}{decision['reason']}")
     return lines
+
+
+def kernels(run: Json) -> list[str]:
+    return [
+        f"Version {row['version'][:8]}: {kernel_scores(KernelScores.model_validate(row))}"
+        for row in run["kernels"]
+    ]
 
 
 def usage(run: Json) -> str:
@@ -103,6 +116,10 @@ def _move_aside(path: Path) -> None:
     say(f"Moved what was in {path} to {backup}.")
 
 
+def _scale(run: Json) -> Scale:
+    return scale_of(run["settings"]["harness"]["name"])
+
+
 def _download(client: Client, version: str) -> Skill:
     return load_skill("skill.zip", client.request("GET", f"/versions/{version}/skill.zip").content)
 
@@ -123,11 +140,18 @@ def _triggers(run: Json, rows: list[Json]) -> list[str]:
 
 def _markdown(run: Json, steps: list[Json], triggers: list[str], seed: Skill, best: Skill) -> str:
     facts = [f"Run {run['id']}, with {run['settings']['target']}.", run["stop_reason"], usage(run)]
-    sections = [f"# {best.name}", run["headline"], _block("\n".join([*facts, *run["notes"]]))]
+    sections = [
+        f"# {best.name}",
+        run["headline"],
+        _block("\n".join([*facts, *kernels(run), *run["notes"]])),
+    ]
     if triggers:
         sections += ["## Triggering", _block("\n".join(triggers))]
     if steps:
-        sections += ["## Steps", _block("\n".join(line for each in steps for line in step(each)))]
+        sections += [
+            "## Steps",
+            _block("\n".join(line for each in steps for line in step(each, run))),
+        ]
     if seed != best:
         sections += ["## From the seed to the best version", _block(unified_diff(seed, best))]
     return "\n\n".join(sections) + "\n"

@@ -17,7 +17,7 @@ BaseUrl = Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible
 Harness = Annotated[
     str | None,
     Option(
-        help="chat, agent, codex, claude-code, opencode, or a folder with your harness.py. "
+        help="chat, agent, codex, claude-code, opencode, kernel, or a folder with your harness.py. "
         "Default: what the skill and the data call for."
     ),
 ]

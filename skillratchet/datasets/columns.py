@@ -64,8 +64,10 @@ class Columns:
         fields = {f for f in USUAL_NAMES if named.intersection(map(plain, self._names(f)))}
         return len(fields) if "input" in fields else 0
 
-    def match(self, source: str, header: Sequence[str], warnings: list[str]) -> dict[str, str]:
-        """The column of each field that the header has."""
+    def match(
+        self, source: str, header: Sequence[str], warnings: list[str], problems: str | None = None
+    ) -> dict[str, str]:
+        """The column of each field that the header has. `problems` is one of kernel problems."""
         found = {field: _named(source, header, name) for field, name in self._chosen.items()}
         free = {plain(column): column for column in header if column not in found.values()}
         if any(f in found or free.keys() & map(plain, USUAL_NAMES[f]) for f in GRADED_BY[1:]):
@@ -73,6 +75,8 @@ class Columns:
         for field, names in USUAL_NAMES.items():
             if field not in found and (name := next((n for n in names if plain(n) in free), None)):
                 found[field] = free.pop(plain(name))
+        if problems and found.setdefault("input", problems) == problems:  # they need no answer
+            return found
         _require(source, header, found)
         for field in ("input", "expected"):
             rivals = [free[plain(n)] for n in USUAL_NAMES[field] if plain(n) in free]

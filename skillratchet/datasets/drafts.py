@@ -11,6 +11,7 @@ from skillratchet.datasets.agent_fields import Fields, agent_fields, conversatio
 from skillratchet.datasets.cell_values import as_items, as_text
 from skillratchet.datasets.columns import AGENT_NAMES, GRADED_BY, choice_columns, plain
 from skillratchet.datasets.files import Attachments
+from skillratchet.datasets.problems import check_problem
 from skillratchet.datasets.table import Row, Table
 from skillratchet.datasets.task import key_of, prompt_of
 from skillratchet.errors import BadInputError
@@ -68,7 +69,9 @@ class _RowReader:
             fields["history"] = history
         if self._describes and answers and not (rubric or "assertions" in fields):
             answers, rubric = (), answers[0]
-        if not answers and not rubric and fields.keys().isdisjoint(GRADED_BY):
+        if self._columns.keys().isdisjoint(GRADED_BY):
+            check_problem("the input", text)
+        elif not answers and not rubric and fields.keys().isdisjoint(GRADED_BY):
             column = next(self._columns[name] for name in GRADED_BY if name in self._columns)
             raise BadInputError(f"{column!r} is empty, so the task cannot be graded.")
         choices = self._choices(row, cells)

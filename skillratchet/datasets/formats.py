@@ -10,6 +10,7 @@ from skillratchet.datasets.delimited import read_delimited
 from skillratchet.datasets.drafts import Draft
 from skillratchet.datasets.files import Attachments
 from skillratchet.datasets.harbor import harbor_drafts
+from skillratchet.datasets.problems import check_problem, meant_as_problem
 from skillratchet.datasets.records import read_json, read_yaml
 from skillratchet.datasets.splits import names_a_split
 from skillratchet.datasets.table import DATASET_LIMITS, Table, check_task_count
@@ -49,6 +50,8 @@ class Reader:
             raise BadInputError(
                 f"{name} is an old or password-protected Excel file. Save it as plain .xlsx."
             )
+        if name.endswith(".py"):
+            return [_problem_table(name, PurePosixPath(name).stem, decode(name, data)[0])]
         if not is_zip(data):
             return self._from_text(name, data)
         files = read_zip(name, data, DATASET_LIMITS)
@@ -60,7 +63,29 @@ class Reader:
             raise BadInputError(f"{name} is a zip inside a zip. Unpack it first.")
         self.attachments = Attachments(files)
         self.ready_made = harbor_drafts(name, self.attachments, self._warnings)
-        return [] if self.ready_made else self._from_index(files) or self._from_folder(name, files)
+        if self.ready_made:
+            return []
+        return self._from_index(files) or self._from_problems() or self._from_folder(name, files)
+
+    def _from_problems(self) -> list[Table]:
+        """Kernel problems, named by their paths, unless a file there lists tasks."""
+        files = self.attachments.files
+        if any(
+            _INDEX.search(path) or _split_in(PurePosixPath(path))
+            for path in files
+            if path.endswith(_SUFFIXES)
+        ):
+            return []
+        sources = {path: self.attachments.text(path) for path in files if path.endswith(".py")}
+        paths = sorted(path for path in sources if meant_as_problem(sources[path]))
+        wrapper = posixpath.commonpath([posixpath.dirname(path) for path in paths] or [""])
+        ids = (PurePosixPath(path).relative_to(wrapper).with_suffix("") for path in paths)
+        return [
+            _problem_table(
+                path, str(id), sources[path], next(filter(names_a_split, id.parent.parts), "")
+            )
+            for path, id in zip(paths, ids, strict=True)
+        ]
 
     def _from_index(self, files: Mapping[str, PackedFile]) -> list[Table]:
         """An evals.json, or a tasks file that names others, is the only list of tasks."""
@@ -95,7 +120,9 @@ class Reader:
             and "files" not in PurePosixPath(path).relative_to(wrapper).parts[:-1]
         }
         if not splits:
-            raise BadInputError(f"{name} holds no file ending in {', '.join(_SUFFIXES)}.")
+            raise BadInputError(
+                f"{name} holds no file ending in {', '.join(_SUFFIXES)}, and no kernel problem."
+            )
         chosen = {path: split for path, split in splits.items() if split} or splits
         if left := [path for path in splits if path not in chosen]:
             self._warnings.append(f"These files name no split and were not read: {left[:10]}.")
@@ -107,6 +134,11 @@ class Reader:
                 tables.append(table)
                 check_task_count(count := count + len(table.rows))
         return tables
+
+
+def _problem_table(path: str, id: str, source: str, split: str = "") -> Table:
+    check_problem(path, source)
+    return Table(path, "line", ["id", "input"], [(1, {"id": id, "input": source})], split)
 
 
 def _split_in(file: PurePosixPath) -> str:

@@ -10,6 +10,7 @@ from skillratchet.datasets.columns import Columns
 from skillratchet.datasets.dataset import Dataset
 from skillratchet.datasets.drafts import Draft, draft_tasks
 from skillratchet.datasets.formats import Reader
+from skillratchet.datasets.problems import is_problem
 from skillratchet.datasets.review import reviewed
 from skillratchet.datasets.splits import KnownSplits, assign_splits
 from skillratchet.datasets.table import DATASET_LIMITS, check_task_count
@@ -68,7 +69,8 @@ def _read(
     drafts = reader.ready_made
     matched: dict[str, str] = {}
     for table in tables:
-        found = columns.match(table.source, table.header, warnings)
+        problems = next((name for name, cell in table.rows[0][1].items() if is_problem(cell)), None)
+        found = columns.match(table.source, table.header, warnings, problems)
         drafts += draft_tasks(table, found, reader.attachments)
         matched = found | matched
     return drafts, matched, reader.attachments.blobs

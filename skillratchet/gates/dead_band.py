@@ -7,6 +7,7 @@ from skillratchet.gates.pairs import Pairs
 def dead_band(scores: Pairs, soft: Pairs, band: float, soft_gain: float) -> Decision:
     if not scores:
         return unmeasured("dead band")
+    band, soft_gain = band * scores.unit, soft_gain * soft.unit
     gains, gains_softly = scores.difference >= band, soft.difference >= soft_gain
     outcome: Outcome
     if gains:
@@ -28,12 +29,12 @@ def dead_band(scores: Pairs, soft: Pairs, band: float, soft_gain: float) -> Deci
             Condition(
                 name="Clears the dead band",
                 passed=gains,
-                detail=f"{scores.describe()}, against ±{band:.1%}.",
+                detail=f"{scores.describe()}, against ±{scores.score(band)}.",
             ),
             Condition(
                 name="Or gains in partial credit",
                 passed=gains_softly,
-                detail=f"{soft.describe()}, against {soft_gain:+.1%}.",
+                detail=f"{soft.describe()}, against {soft.signed(soft_gain)}.",
             ),
         ],
     )

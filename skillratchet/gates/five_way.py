@@ -28,14 +28,15 @@ class Readings:
 def five_way(readings: Readings, limits: EvolverSettings, split: Split) -> Decision:
     if not (quality := readings.quality):
         return unmeasured("five-way", split)
+    least = limits.min_delta * quality.unit
     conditions = [
-        _gains(QUALITY, quality, limits.min_delta),
+        _gains(QUALITY, quality, least),
         _keeps("Trigger F1", readings.trigger_f1, limits.trigger_tolerance),
         _grows_little("Tokens", readings.tokens, limits.max_token_increase),
         _grows_little("Latency", readings.seconds, limits.max_latency_increase, JITTER_SECONDS),
         _regression(readings.regression, limits),
     ]
-    return all_of("five-way", split, quality.compare(), limits.min_delta, conditions)
+    return all_of("five-way", split, quality.compare(), least, conditions)
 
 
 def holdout(
@@ -44,16 +45,17 @@ def holdout(
     """L3. `preferences` counts the tasks on which a blind judge chose the old and the new."""
     if not val:
         return unmeasured("L3")
+    least = -limits.holdout_tolerance * val.unit
     conditions = [
-        _gains("Holdout", val, -limits.holdout_tolerance),
+        _gains("Holdout", val, least),
         _regression(regression, limits),
         _preferred(preferences),
     ]
-    return all_of("L3", "val", val.compare(), -limits.holdout_tolerance, conditions)
+    return all_of("L3", "val", val.compare(), least, conditions)
 
 
 def _gains(name: str, pairs: Pairs, least: float) -> Condition:
-    detail = f"{pairs.describe()}, against {least:+.1%}."
+    detail = f"{pairs.describe()}, against {pairs.signed(least)}."
     return Condition(name=name, passed=pairs.difference >= least, detail=detail)
 
 

@@ -5,19 +5,29 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Self
 
-from skillratchet.gates.intervals import Comparison, compare
+from skillratchet.gates.intervals import Comparison, Score, compare, summarize
+from skillratchet.wording import SHARE, SPEEDUP
+
+# Timing the same kernel again moves one speedup by up to about this share, and a mean by this.
+TIMING_NOISE, MEAN_NOISE = 0.1, 0.02
 
 
 @dataclass(frozen=True)
 class Pairs:
     scores: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     bounded: bool = True
+    timed: bool = False  # speedups, which are unbounded and never twice the same
 
     @classmethod
     def of(
-        cls, before: Mapping[str, float], after: Mapping[str, float], bounded: bool = True
+        cls,
+        before: Mapping[str, float],
+        after: Mapping[str, float],
+        bounded: bool = True,
+        timed: bool = False,
     ) -> Self:
-        return cls({task: (before[task], after[task]) for task in before if task in after}, bounded)
+        scores = {task: (before[task], after[task]) for task in before if task in after}
+        return cls(scores, bounded, timed)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -32,11 +42,11 @@ class Pairs:
 
     @property
     def fixed(self) -> list[str]:
-        return [task for task, (before, after) in self.scores.items() if after > before]
+        return [task for task, (before, after) in self.scores.items() if self._above(after, before)]
 
     @property
     def broken(self) -> list[str]:
-        return [task for task, (before, after) in self.scores.items() if after < before]
+        return [task for task, (before, after) in self.scores.items() if self._above(before, after)]
 
     @property
     def means(self) -> tuple[float, float]:
@@ -48,19 +58,45 @@ class Pairs:
         before, after = self.means
         return round(after - before, 9)
 
+    @property
+    def unit(self) -> float:
+        """What a threshold is a share of: a full score, or the earlier mean speedup."""
+        return max(fmean(self.before), 1.0) if self.timed else 1.0
+
+    @property
+    def tie(self) -> float:
+        """The largest difference that is none."""
+        return MEAN_NOISE * self.unit if self.timed else 0.0
+
     def mixed(self, other: Self, weight: float) -> Self:
         """Other scores of the same tasks, blended in with this weight."""
 
         def blend(task: str, side: int) -> float:
             return (1 - weight) * self.scores[task][side] + weight * other.scores[task][side]
 
-        return replace(
-            self, scores={task: (blend(task, 0), blend(task, 1)) for task in self.scores}
-        )
+        scores = {task: (blend(task, 0), blend(task, 1)) for task in self.scores}
+        return replace(other if weight else self, scores=scores)
 
     def describe(self) -> str:
         before, after = self.means
-        return f"{before:.1%} to {after:.1%} over {len(self)} tasks"
+        return f"{self.score(before)} to {self.score(after)} over {len(self)} tasks"
+
+    def score(self, value: float) -> str:
+        return (SPEEDUP if self.timed else SHARE).score(value)
+
+    def signed(self, difference: float) -> str:
+        return SPEEDUP.change(difference) if self.timed else f"{difference:+z.1%}"
+
+    def summarize(self) -> Score:
+        """The later version's score. No speedup is below zero, so nor is its interval."""
+        score = summarize(self.after, self.bounded)
+        low, high = score.interval
+        return score.model_copy(update={"interval": (max(low, 0.0), high)}) if self.timed else score
 
     def compare(self, confidence: float = 0.95) -> Comparison:
-        return compare(self.before, self.after, confidence, self.bounded)
+        comparison = compare(self.before, self.after, confidence, self.bounded)
+        changed = {"fixed": len(self.fixed), "broken": len(self.broken)} if self.timed else {}
+        return comparison.model_copy(update=changed)
+
+    def _above(self, one: float, other: float) -> bool:
+        return one > other * (1 + TIMING_NOISE if self.timed else 1)

@@ -19,7 +19,7 @@ def race(pairs: Pairs, train_gain: float, last_look: bool) -> Decision | None:
         return Decision(gate="race", outcome="reject", reason=reason, split="val")
     comparison = pairs.compare(CONFIDENCE)
     difference, (low, high) = comparison.difference, comparison.interval
-    credit = CREDIT if train_gain >= LEAST_GAIN else 0.0
+    credit = CREDIT * pairs.unit if train_gain >= LEAST_GAIN else 0.0
     outcome: Outcome
     if low > 0:
         outcome, reason = "accept", "It is clearly better on val."
@@ -54,8 +54,9 @@ def race(pairs: Pairs, train_gain: float, last_look: bool) -> Decision | None:
             Condition(
                 name="Clears the threshold on val",
                 passed=low > -credit,
-                detail=f"{difference:+.1%} over {comparison.n} tasks, {CONFIDENCE:.0%} interval "
-                f"{low:+.1%} to {high:+.1%}, against {0 - credit:+.1%}.",
+                detail=f"{pairs.signed(difference)} over {comparison.n} tasks, "
+                f"{CONFIDENCE:.0%} interval {pairs.signed(low)} to {pairs.signed(high)}, "
+                f"against {pairs.signed(-credit)}.",
             ),
         ],
     )
@@ -64,7 +65,7 @@ def race(pairs: Pairs, train_gain: float, last_look: bool) -> Decision | None:
 def no_loss(pairs: Pairs) -> Decision:
     """For a candidate whose merit is that it is shorter."""
     comparison = pairs.compare(CONFIDENCE) if pairs else None
-    holds = comparison is not None and comparison.difference >= 0
+    holds = comparison is not None and comparison.difference >= -pairs.tie
     detail = f"{len(pairs.fixed)} tasks fixed and {len(pairs.broken)} broken of {len(pairs)}."
     return Decision(
         gate="no loss",

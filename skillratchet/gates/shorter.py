@@ -13,13 +13,13 @@ def shorter(over_seed: Pairs, tokens: tuple[int, int], margin: float, split: Spl
     """
     if not over_seed:
         return unmeasured("shorter", split)
-    (before, after), threshold = tokens, -margin / 2
+    (before, after), threshold = tokens, -margin * over_seed.unit / 2
     conditions = [
         Condition(name="Fewer tokens", passed=after < before, detail=f"{before:,} to {after:,}."),
         Condition(
             name="No worse than the seed",
             passed=over_seed.difference >= threshold,
-            detail=f"{over_seed.describe()}, against {threshold:+.1%}.",
+            detail=f"{over_seed.describe()}, against {over_seed.signed(threshold)}.",
         ),
     ]
     return all_of("shorter", split, over_seed.compare(), threshold, conditions)

@@ -9,7 +9,9 @@ def strict(over_current: Pairs, over_best: Pairs, metric: str) -> Decision:
     if not over_current or not over_best:
         return unmeasured("strict")
     current, best = (
-        Condition(name=name, passed=pairs.difference > 0, detail=f"{metric}: {pairs.describe()}.")
+        Condition(
+            name=name, passed=pairs.difference > pairs.tie, detail=f"{metric}: {pairs.describe()}."
+        )
         for name, pairs in (("Above the current", over_current), ("Above the best", over_best))
     )
     outcome: Outcome
@@ -25,5 +27,6 @@ def strict(over_current: Pairs, over_best: Pairs, metric: str) -> Decision:
         reason=reason,
         split="val",
         comparison=over_current.compare(),
+        threshold=over_current.tie,
         conditions=[current, best],
     )

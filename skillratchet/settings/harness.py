@@ -5,8 +5,11 @@ from typing import Any, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from skillratchet.settings.base import Settings
+from skillratchet.settings.kernel import KernelSettings
 
-HarnessName = Literal["chat", "agent", "codex", "claude-code", "opencode", "inner-run", "custom"]
+HarnessName = Literal[
+    "chat", "agent", "codex", "claude-code", "opencode", "inner-run", "kernel", "custom"
+]
 PROGRAMS = {"codex": "codex", "claude-code": "claude", "opencode": "opencode"}  # by harness
 HARNESS_FILE = "harness.py"
 EVALS_FOLDER = "evals/"  # where a skill's folder keeps its own tasks, with their answers
@@ -32,6 +35,7 @@ class HarnessSettings(Settings):
     frozen_skill: str | None = Field(
         None, description="For `custom`: a skill's version. The run's own are then the harness's."
     )
+    kernel: KernelSettings = KernelSettings()
 
     @model_validator(mode="before")
     @classmethod

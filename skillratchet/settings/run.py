@@ -67,6 +67,11 @@ class RunSettings(MethodChoice):
         return scale_of(self.harness.name if self.harness else None) is SHARE
 
     @property
+    def timed(self) -> bool:
+        """Whether its scores are speedups."""
+        return self.harness is not None and self.harness.name == "kernel"
+
+    @property
     def is_outer(self) -> bool:
         """Whether its skill is a meta-skill, of which each rollout is an inner run."""
         return self.harness is not None and self.harness.name == "inner-run"

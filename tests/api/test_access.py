@@ -11,6 +11,7 @@ from fastapi.routing import APIRoute
 from app import api, pages
 from app.dependencies import API
 from tests.support.browser import Visitor, other_project, person
+from tests.support.kernels import submit
 
 PAGES = "/p/{project_id}"
 NAMES_A_THING = r"\{(id|version|name)\}"
@@ -39,6 +40,7 @@ def world(lab):
         "skills": skill,
         "datasets": run["settings"]["dataset"],
         "connections": connection,
+        "kernels": submit(lab, "")["id"],
         "members": "admin",
         "tokens": lab.get("/tokens")["items"][0]["id"],
         "invitations": lab.post("/invitations", json={})["id"],
@@ -70,7 +72,7 @@ def world(lab):
         token = {"Authorization": f"Bearer {visitor.api.token}"} if hasattr(visitor, "api") else {}
         return visitor.request(method, url, params=asked | {"project": project_id}, headers=token)
 
-    ask.secrets = [run["id"], skill, version, "tasks.csv", connection]
+    ask.secrets = [run["id"], skill, version, "tasks.csv", connection, ids["kernels"]]
     return ask
 
 

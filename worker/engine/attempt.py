@@ -97,8 +97,8 @@ class Meter(Files):
     async def ask_judge(self, request: Request) -> Reply:
         return await self._ask("judge", request, self._job.grade_key)
 
-    async def trial(self, queue: str, kind: str, payload: Json) -> Json:
-        return await self._context.trial(queue, kind, payload | {"rollout": self._job.key})
+    async def trial(self, queue: str, kind: str, payload: Json, needs: str = "") -> Json:
+        return await self._context.trial(queue, kind, payload | {"rollout": self._job.key}, needs)
 
     async def _ask(self, role: Role, request: Request, purpose: str) -> Reply:
         reply = await self._context.call(role, request, purpose)

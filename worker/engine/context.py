@@ -104,14 +104,14 @@ class RunContext:
         greeting = Message(role="user", content=render("probe"))
         await self._pay(role, Request(messages=(greeting,), max_tokens=PROBE_TOKENS), "probe")
 
-    async def trial(self, queue: str, kind: str, payload: Json) -> Json:
+    async def trial(self, queue: str, kind: str, payload: Json, needs: str = "") -> Json:
         """The result of this work if another worker has done it; else the run waits for it."""
         key = content_key(kind, payload)
         if (trial := await self.read(trials.finished, self.run.id, key)) is None:
             self.budget.check_time()
             limits = self.budget.limits.model_dump()
             work = {"queue": queue, "kind": kind, "payload": payload | {"limits": limits}}
-            self.awaited[key] = {"key": key, **work}
+            self.awaited[key] = {"key": key, "needs": needs, **work}
             raise Waiting
         if trial.error and trial.error["kind"] == "budget":
             raise BudgetSpent(trial.error["message"])

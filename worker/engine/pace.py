@@ -21,6 +21,7 @@ class Pace(BaseModel):
     rollouts: int = 0
     tokens: int = 0
     seconds: float = 0
+    queued_seconds: float = 0  # of kernels, which a card takes one at a time
     usd: float = 0
     added_tokens: int = 0  # by the largest candidate, over the seed
 
@@ -28,6 +29,7 @@ class Pace(BaseModel):
         self.rollouts += 1
         self.tokens += attempt.outcome.tokens
         self.seconds += attempt.outcome.seconds
+        self.queued_seconds += attempt.outcome.queued_seconds
         self.usd += attempt.outcome.usd + attempt.judge_usd
 
     def usd_for(self, rollouts: int) -> float:
@@ -42,7 +44,8 @@ class Pace(BaseModel):
         by_rate = (
             60 * rollouts / endpoint.requests_per_minute if endpoint.requests_per_minute else 0
         )
-        return max(waves * self.seconds / max(self.rollouts, 1), by_rate, rollouts * OWN_SECONDS)
+        seconds = waves * self.seconds + rollouts * self.queued_seconds
+        return max(seconds / max(self.rollouts, 1), by_rate, rollouts * OWN_SECONDS)
 
 
 def whole_caps(context: RunContext) -> Limits:

@@ -38,6 +38,12 @@ class Rollout(Measure):
     def passed(self) -> bool:
         return self.hard >= 1
 
+    def beats(self, other: "Rollout", metric: Metric) -> bool:
+        """Of two timed scores, one is higher only if their intervals are apart."""
+        if self.grade.interval and other.grade.interval:
+            return self.grade.interval[0] > other.grade.interval[1]
+        return bool(getattr(self, metric) > getattr(other, metric))
+
 
 def task_scores(measures: Iterable[Measure], version: str, metric: Quantity) -> dict[str, float]:
     """One score a task, with its repeats averaged."""

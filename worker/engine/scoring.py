@@ -2,26 +2,31 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import cast
 
+from skillratchet.archive.tables import Json
 from skillratchet.datasets import Split, Task
-from skillratchet.gates.intervals import Comparison, summarize
+from skillratchet.gates.intervals import Comparison
 from skillratchet.gates.pairs import Pairs
 from skillratchet.gates.verdict import Verdict, non_inferiority_verdict, tasks_to_settle, verdict_of
+from skillratchet.kernels import KernelScores
 from skillratchet.records import AgainstResult, Report, Shrinkage, SplitScore, TestResult
 from worker.engine.context import RunContext
 from worker.engine.pace import Pace
-from worker.engine.results import Rollout, task_scores
+from worker.engine.results import Measure, Rollout, task_scores
 from worker.engine.runner import Runner
 from worker.engine.signals import Failure, Fault, Pause, gather
 from worker.engine.tasks import load_tasks, repeats_apart
 from worker.graders import judges
+from worker.kernels import scores as kernel_scores
+from worker.kernels.job import Result
 
 
 async def final_test(context: RunContext, report: Report) -> Verdict:
     seed, best = context.run.seed_version, context.run.best_version
     pairs = await _pairs(context, report, (seed, best), "test", fresh=True)
     comparison, same = pairs.compare(), seed == best
-    shrink = _shrinkage(context, report)
+    shrink = _shrinkage(context, report, pairs)
     margin = shrink.margin if shrink else 0.0
     verdict: Verdict = "unchanged" if same else non_inferiority_verdict(comparison, margin)
     report.test = TestResult(
@@ -41,17 +46,19 @@ async def final_test(context: RunContext, report: Report) -> Verdict:
     return verdict
 
 
-def _shrinkage(context: RunContext, report: Report) -> Shrinkage | None:
+def _shrinkage(context: RunContext, report: Report, pairs: Pairs) -> Shrinkage | None:
     """Only a version that is in fact shorter earns the margin."""
     run, settings = context.run, context.settings
     seed, best = context.skill(run.seed_version).tokens, context.skill(run.best_version).tokens
     if settings.objective != "shrink" or best >= seed:
         return None
+    margin = settings.shrink_margin * pairs.unit
+    loss = pairs.score(margin) if pairs.timed else f"{100 * margin:g} points"
     report.notes.append(
         f"The skill shrank from {seed:,} to {best:,} tokens. That counts as improved if the test "
-        f"rules out a loss of {100 * settings.shrink_margin:g} points."
+        f"rules out a loss of {loss}."
     )
-    return Shrinkage(seed_tokens=seed, best_tokens=best, margin=settings.shrink_margin)
+    return Shrinkage(seed_tokens=seed, best_tokens=best, margin=margin)
 
 
 def _to_settle(comparison: Comparison, margin: float) -> int | None:
@@ -68,7 +75,7 @@ async def evaluate(context: RunContext, report: Report) -> str:
     settings, version = context.settings, context.run.seed_version
     other = settings.against or version
     pairs = await _pairs(context, report, (other, version), settings.split, fresh=False)
-    score = summarize(pairs.after, pairs.bounded)
+    score = pairs.summarize()
     report.score = SplitScore(split=settings.split, **score.model_dump())
     if settings.against:
         comparison = pairs.compare()
@@ -111,17 +118,35 @@ async def _preference(context: RunContext, task: Task, old: str, new: str) -> fl
         raise Pause(str(fault)) from None
 
 
+def _kernel_scores(
+    measures: Sequence[Measure], versions: Sequence[str], split: Split
+) -> list[KernelScores]:
+    """For each version and level of evidence apart, on the tasks that every version finished."""
+    shared = set.intersection(*({m.task_id for m in measures if m.version == v} for v in versions))
+    results: dict[str, list[Result]] = {version: [] for version in versions}
+    for each in measures:
+        if isinstance(each, Rollout) and each.outcome.kernel and each.task_id in shared:
+            results[each.version].append(cast(Result, each.outcome.kernel.model_dump()))
+    return [
+        KernelScores(version=version, split=split, evidence=level, **cast(Json, summary))
+        for version in results
+        for level, summary in kernel_scores.summarize(results[version]).items()
+    ]
+
+
 async def _pairs(
     context: RunContext, report: Report, versions: Sequence[str], split: Split, fresh: bool
 ) -> Pairs:
     settings, runner, tasks = context.settings, Runner(context, Pace()), load_tasks(context, split)
     jobs = runner.jobs(versions, tasks, range(settings.repeats or 1), fresh)
-    measures = await runner.run(jobs, "Final test" if fresh else "Evaluating", until_cap=True)
+    activity = "Final test" if fresh else "Evaluating"
+    measures = await runner.run(jobs, activity, traces=settings.timed, until_cap=True)
+    report.kernels = _kernel_scores(measures, versions, split)
     size, units = len(tasks), f"{split} tasks"
     if settings.these_tasks_only:
         measures, size, units = repeats_apart(measures), size * (settings.repeats or 1), "repeats"
     before, after = (task_scores(measures, version, settings.metric) for version in versions)
-    pairs = Pairs.of(before, after, settings.bounded)
+    pairs = Pairs.of(before, after, settings.bounded, settings.timed)
     if not pairs:
         raise Failure(f"No {split} task finished: each ended in an error, or a cap was reached.")
     if missing := size - len(pairs):

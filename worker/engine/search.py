@@ -10,12 +10,12 @@ from skillratchet.archive import journal, progress, runs
 from skillratchet.archive.tables import Json
 from skillratchet.datasets import Task
 from skillratchet.gates.decision import Decision
-from skillratchet.gates.intervals import summarize
 from skillratchet.gates.pairs import Pairs
 from skillratchet.gates.triggers import TriggerScores
 from skillratchet.grading import Grade
 from skillratchet.records import Brief, Candidate, Estimate, SplitScore, Stage, StepRecord
 from skillratchet.skills import Skill
+from skillratchet.wording import scale_of
 from worker.engine.attempt import Job
 from worker.engine.context import RunContext
 from worker.engine.optimizer import Optimizer, Tally
@@ -58,6 +58,7 @@ class Search:
         self._tasks = {split: load_tasks(context, split) for split in get_args(Searched)}
         self.settings = context.settings
         self.harness = self.settings.harness.name if self.settings.harness else "chat"
+        self.scale = scale_of(self.harness)
         self.optimizer = Optimizer(context, self._saved.replies)
         self.train = {task.id: task for task in self._tasks["train"]}
         self.domains = {  # of an outer loop's train and val tasks
@@ -135,7 +136,9 @@ class Search:
     ) -> Pairs:
         metric = of or self.settings.metric
         old, new = (task_scores(measures, skill.hash, metric) for skill in (before, after))
-        return Pairs.of(old, new, self.settings.bounded)
+        if self.settings.timed and metric != "soft":  # a kernel's `hard` is still pass or fail
+            return Pairs.of(old, new)
+        return Pairs.of(old, new, self.settings.bounded, self.settings.timed)
 
     async def trigger_f1(
         self, skill: Skill, split: Searched, repeats: Sequence[int]
@@ -185,7 +188,7 @@ class Search:
         self.step.decisions.append(decision.model_copy(update=versions | changed))
         if any(known.version == candidate.hash for known in self.step.candidates):
             return
-        score = summarize(pairs.after, pairs.bounded) if pairs else None
+        score = pairs.summarize() if pairs else None
         self.step.candidates.append(
             Candidate(
                 version=candidate.hash,

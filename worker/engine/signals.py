@@ -17,6 +17,14 @@ class Waiting(Signal):
     """A result will come from another worker. The run gives up its slot and replays later."""
 
 
+class Handover(Signal):
+    """A trial has done what it can here, and goes on as other work."""
+
+    def __init__(self, queue: str, kind: str, payload: object, needs: str) -> None:
+        super().__init__(kind)
+        self.work = {"queue": queue, "kind": kind, "payload": payload, "needs": needs}
+
+
 class AwaitingApproval(Signal):
     """A person must answer the report's last brief. The run holds no worker meanwhile."""
 

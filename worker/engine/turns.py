@@ -5,11 +5,13 @@ import logging
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 from skillratchet.archive import Archive, ArchiveUnavailableError, leases, progress, trials
 from skillratchet.archive.leases import Lease, LeaseLostError
 from skillratchet.archive.tables import Json
 from skillratchet.errors import BadInputError
+from skillratchet.kernels import BUILD, MEASURE
 from skillratchet.records import Status
 from worker.engine import phases
 from worker.engine.attempt import Job, attempt
@@ -19,11 +21,13 @@ from worker.engine.connection_test import greet
 from worker.engine.context import RunContext
 from worker.engine.generation import generate
 from worker.engine.heartbeat import Heartbeat
+from worker.engine.kernel_trials import KernelTrial
 from worker.engine.signals import (
     AwaitingApproval,
     BudgetSpent,
     Failure,
     Fault,
+    Handover,
     Interrupted,
     Pause,
     Waiting,
@@ -95,6 +99,10 @@ class Turn:
         result = error = None
         try:
             result = self._beating(lambda: TRIALS[trial.kind](self, trial.run_id, trial.payload))
+        except Handover as moved:
+            with self.archive.session(write=True) as session:
+                trials.hand_over(session, self.lease, moved.work)
+            return
         except Interrupted:
             with self.archive.session(write=True) as session:
                 leases.release(session, self.lease)
@@ -137,9 +145,18 @@ async def _connection_test(turn: Turn, _: str | None, payload: Json) -> Json:
     return await greet(turn.archive, turn.lease.project_id, payload["model"])
 
 
+async def _kernel(
+    stage: Callable[[KernelTrial], Json], turn: Turn, run_id: str | None, payload: Json
+) -> Json:
+    trial = KernelTrial(turn.archive, turn.lease.project_id, run_id, payload)
+    return await asyncio.to_thread(stage, trial)
+
+
 TRIALS: dict[str, Callable[[Turn, str | None, Json], Awaitable[Json]]] = {
     "command": _command,
     "connection_test": _connection_test,
     "generation": lambda turn, *_: generate(turn.archive, turn.lease, turn.heartbeat),
     "rollout": _rollout,
+    BUILD: partial(_kernel, KernelTrial.build),
+    MEASURE: partial(_kernel, KernelTrial.measure),
 }

@@ -7,6 +7,7 @@ from worker.graders.assertions import grade_assertions
 from worker.graders.base import Case, Means
 from worker.graders.feedback import failed, from_checks
 from worker.graders.judges import grade_pairwise, grade_rubric
+from worker.graders.kernel import grade_kernel
 from worker.graders.programs import grade_verifier
 from worker.graders.text import grade_text
 from worker.graders.workbook import grade_workbook
@@ -17,6 +18,7 @@ _GRADERS = {
     "assertions": grade_assertions,
     "workbook": grade_workbook,
     "verifier": grade_verifier,
+    "kernel": grade_kernel,
 }
 
 

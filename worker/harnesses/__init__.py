@@ -1,6 +1,6 @@
 """How a task is run with a skill. A new harness is a file and a line here."""
 
-from worker.harnesses import agent, chat, claude_code, codex, custom, opencode
+from worker.harnesses import agent, chat, claude_code, codex, custom, kernel, opencode
 from worker.harnesses.base import Harness
 
 HARNESSES = {
@@ -10,4 +10,5 @@ HARNESSES = {
     "claude-code": Harness(claude_code.PROGRAM.run, queued=True),
     "opencode": Harness(opencode.PROGRAM.run, queued=True),
     "custom": Harness(custom.run, queued=True),
+    "kernel": Harness(kernel.run),
 }

@@ -74,7 +74,9 @@ class Environment(Storage, Protocol):
 
     async def ask_target(self, request: Request) -> Reply: ...
 
-    async def trial(self, queue: str, kind: str, payload: dict[str, Any]) -> dict[str, Any]:
+    async def trial(
+        self, queue: str, kind: str, payload: dict[str, Any], needs: str = ""
+    ) -> dict[str, Any]:
         """The result of work done by another worker. Not for a harness that is itself queued."""
 
 

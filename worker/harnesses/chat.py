@@ -17,7 +17,7 @@ async def run(skill: Skill | None, assignment: Assignment, environment: Environm
     graded = free.model_copy(update={"choices": choices, "json_schema": settings.json_schema})
     said = [await _opening(assignment, environment)]
     said += [Message(role="user", content=text) for text in assignment.follow_ups]
-    earlier = [*_instructions(skill), *assignment.earlier_messages]
+    earlier = [*instructions(skill), *assignment.earlier_messages]
     conversation = Conversation(environment.ask_target, earlier, max_turns=len(said))
     failure = None
     try:
@@ -41,7 +41,7 @@ async def _opening(assignment: Assignment, environment: Environment) -> Message:
     return Message(role="user", content=content, images=tuple(images.values()))
 
 
-def _instructions(skill: Skill | None) -> list[Message]:
+def instructions(skill: Skill | None) -> list[Message]:
     """A chat model cannot open files, so the skill's references come along."""
     if skill is None:
         return []

@@ -21,6 +21,7 @@ from skillratchet.archive.tables.inputs import (
     TaskRow,
     Version,
 )
+from skillratchet.archive.tables.kernels import Bench, Build
 from skillratchet.archive.tables.runs import (
     Call,
     Comment,
@@ -35,7 +36,9 @@ from skillratchet.archive.tables.runs import (
 )
 
 __all__ = [
+    "Bench",
     "Blob",
+    "Build",
     "Call",
     "Comment",
     "Connection",

@@ -153,9 +153,11 @@ class Trial(Leased, ProjectTable):
     __table_args__ = (UniqueConstraint("run_id", "key"), Index(None, "finished", "queue"))
 
     run_id: Mapped[str | None] = mapped_column(owner("runs.id"))
+    bench_id: Mapped[str | None] = mapped_column(owner("benches.id"), index=True)
     key: Mapped[str]
     queue: Mapped[str]
     kind: Mapped[str]
+    needs: Mapped[str] = mapped_column(default="")  # of its worker's equipment
     payload: Mapped[Json]
     finished: Mapped[bool] = mapped_column(default=False)
     result: Mapped[Json | None]
@@ -170,4 +172,5 @@ class Worker(Table):
     queues: Mapped[str]  # separated by commas
     slots: Mapped[int]
     busy: Mapped[int]
+    equipment: Mapped[Json]
     seen_at: Mapped[float]

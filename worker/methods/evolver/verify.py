@@ -67,13 +67,14 @@ async def log_readings(
         return
     metric, options = search.settings.metric, search.settings.evolver
     old, new = (task_scores(side, side[0].version, metric) for side in (before, after))
-    pairs, skill = Pairs.of(old, new), search.version(experiment.version)
+    pairs = Pairs.of(old, new, search.settings.bounded, search.settings.timed)
+    skill = search.version(experiment.version)
     experiment.n, experiment.metric = len(new), fmean(new.values())
     experiment.delta = pairs.difference if pairs else None
     experiment.fixed, experiment.broken = pairs.fixed, pairs.broken
     experiment.tokens = fmean(rollout.tokens for rollout in after)
     experiment.trigger_f1 = await search.trigger_f1(skill, "train", range(options.repeats))
-    search.note("L2", f"{experiment.metric:.1%} on {experiment.n} train tasks.")
+    search.note("L2", f"{pairs.score(experiment.metric)} on {experiment.n} train tasks.")
 
 
 def log_guard(experiment: Experiment, decision: Decision) -> None:

@@ -2,7 +2,6 @@
 
 from skillratchet.gates.decision import Decision
 from skillratchet.gates.domains import by_domain, no_domain_worse
-from skillratchet.gates.intervals import summarize
 from skillratchet.search_tree import SEED, Evaluation, Node, Prediction
 from skillratchet.skills import Skill
 from worker.engine.results import Rollout, task_scores
@@ -34,7 +33,7 @@ class Measuring:
             self._state.scores[name] = task_scores(on_val, skill.hash, search.settings.metric)
         if not (pairs := search.pairs(on_val, parent, candidate)):
             return None
-        found = Evaluation(score=summarize(pairs.after, pairs.bounded), comparison=pairs.compare())
+        found = Evaluation(score=pairs.summarize(), comparison=pairs.compare())
         # The seed too, so that small losses in a domain cannot add up.
         for rival in dict.fromkeys((SEED, node.parent)) if on_train else ():
             searched = search.pairs(on_val + on_train[0], self.skill(rival), candidate)
@@ -61,7 +60,7 @@ class Measuring:
                 f"Of the train tasks that it named, {len(pairs.fixed)} of {len(pairs)} did better "
                 f"than with {node.parent}, and {len(pairs.broken)} did worse."
             )
-            node.prediction = Prediction(held=pairs.difference > 0, detail=detail)
+            node.prediction = Prediction(held=pairs.difference > pairs.tie, detail=detail)
         else:
             node.prediction = Prediction(held=None, detail="Its tasks ended in errors.")
         return [rollout for rollout in rollouts if rollout.version == candidate.hash]

@@ -32,7 +32,8 @@ def record(iteration: Iteration, choice: Choice) -> None:
 def _record_node(iteration: Iteration, node: Node, choice: Choice) -> None:
     search, skill = iteration.search, iteration.measuring.skill
     decision = _decision(node, choice)
-    pairs = iteration.state.pairs(node.parent, node.name, search.settings.bounded)
+    settings = search.settings
+    pairs = iteration.state.pairs(node.parent, node.name, settings.bounded, settings.timed)
     summary = f"{node.name}: {node.proposal.change}"
     search.record(decision, skill(node.parent), skill(node.name), summary, pairs)
     search.note(Node.STAGE, summary, node.model_dump(mode="json"))

@@ -44,8 +44,8 @@ async def _wins(
     after = await search.roll_out([edited], tasks, repeat, why="verifying an edit")
     scored = [rollout for rollout in after if getattr(rollout, metric) > 0]
     control = await search.roll_out([parent], [r.task for r in scored], repeat + 1, "control")
-    before = {rollout.task_id: getattr(rollout, metric) for rollout in control}
-    return [r for r in scored if getattr(r, metric) > before.get(r.task_id, float("inf"))]
+    before = {rollout.task_id: rollout for rollout in control}
+    return [r for r in scored if r.task_id in before and r.beats(before[r.task_id], metric)]
 
 
 def _account(tries: Sequence[Sequence[Rollout]], cited: int) -> str:

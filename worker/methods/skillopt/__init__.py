@@ -49,7 +49,7 @@ async def _step(
         state.current = (await gate.contest(current, candidate, search.step.edits)).hash
         decision = search.step.decisions[-1]
         search.note("Evaluate", decision.reason)
-        state.remember(search.step.edits, decision)
+        state.remember(search.step.edits, decision, search.scale)
         outcome = decision.outcome.replace("_", " ")
     search.step.summary = f"Epoch {state.epoch}, update {state.step + 1}: {outcome}."
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from skillratchet.gates.decision import Decision
 from skillratchet.records import EditRecord
+from skillratchet.wording import Scale
 
 T = TypeVar("T")
 
@@ -16,7 +17,7 @@ class Tried(BaseModel):
 
     edits: list[EditRecord]
     rejected: bool
-    change: float
+    change: str  # in words
 
 
 class State(BaseModel):
@@ -31,13 +32,13 @@ class State(BaseModel):
     def rejected(self) -> list[Tried]:
         return [tried for tried in self.tried if tried.rejected]
 
-    def remember(self, edits: Iterable[EditRecord], decision: Decision) -> None:
+    def remember(self, edits: Iterable[EditRecord], decision: Decision, scale: Scale) -> None:
         if decision.comparison:
             self.tried.append(
                 Tried(
                     edits=[edit for edit in edits if edit.candidate],
                     rejected=decision.outcome == "reject",
-                    change=decision.comparison.difference,
+                    change=scale.change(decision.comparison.difference),
                 )
             )
 
