@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from skillratchet.archive import Scope, releases, skills
+from skillratchet.archive import Scope, optimizations, releases, skills
 from skillratchet.archive.tables import SkillRow
 from skillratchet.datasets.task import Optimization
 from skillratchet.errors import NotFoundError
@@ -37,11 +37,13 @@ def resolved(scope: Scope, settings: RunSettings, notes: list[str]) -> InfinityS
         return options.model_copy(update={"meta_skill": None, "repeats": options.repeats or 1})
     if settings.method != "infinity" or settings.kind != "optimize":
         return options
-    if version := options.meta_skill:
-        skills.get_version(scope, version)
-    else:
+    if not (version := options.meta_skill):
         version, origin = default_version(scope)
         notes.append(f"The meta-agent follows the {origin} meta-skill, {version[:8]}.")
+    if version != bundled().hash and optimizations.was_chosen_on(
+        scope, skills.get_version(scope, version), settings.dataset
+    ):
+        notes.append("This meta-skill was chosen partly on this dataset's test, which may flatter.")
     repeats = options.repeats or PUBLISHED_REPEATS
     return options.model_copy(update={"meta_skill": version, "repeats": repeats})
 

@@ -42,7 +42,7 @@ def submit(
         return earlier
     planned = plan(scope, request)
     settings, optimizes = planned.settings, request.kind == "optimize"
-    if settings.infinity.meta_skill:
+    if settings.infinity.meta_skill:  # the bundled one is stored when it is first needed
         meta_skill.stored(scope)
     run = Run(
         skill_id=settings.skill,

@@ -8,12 +8,11 @@ from app.dependencies import CallerDep, ScopeDep, WindowDep
 from app.run_report import EVERYTHING
 from app.run_view import RunView
 from skillratchet import meta_skill
-from skillratchet.archive import Scope, datasets, events, inner_runs, optimizations, runs
+from skillratchet.archive import events, inner_runs, optimizations, runs
 from skillratchet.archive.optimizations import NewSet, domain_of
 from skillratchet.archive.tables import Run
-from skillratchet.datasets import SPLITS, Split, Task
-from skillratchet.gates.domains import DomainGain, by_domain
-from skillratchet.gates.pairs import Pairs
+from skillratchet.datasets import Split
+from skillratchet.gates.domains import DomainGain
 from skillratchet.search_tree import SearchTree
 
 router = APIRouter(tags=["infinity"])
@@ -44,12 +43,7 @@ def get_tree(id: str, scope: ScopeDep) -> TreeView:
     """Each candidate with its proposal, prediction and review, and the agent's choices."""
     run = runs.get(scope, id)
     tree = TreeView.of(runs.steps(scope, run, EVERYTHING).items)
-    if run.verdict and (domains := {t.id: domain_of(t) for t in _optimizations(scope, run)}):
-        sides = (
-            inner_runs.gains_on_test(scope, run, v) for v in (run.seed_version, run.best_version)
-        )
-        tolerance = runs.settings_of(run).infinity.domain_tolerance
-        tree.test_domains = by_domain(Pairs.of(next(sides), next(sides)), domains, tolerance)
+    tree.test_domains = optimizations.domains_on_test(scope, run) if run.verdict else []
     return tree
 
 
@@ -57,11 +51,10 @@ def get_tree(id: str, scope: ScopeDep) -> TreeView:
 def list_inner_runs(id: str, scope: ScopeDep, window: WindowDep) -> Listing[InnerRunView]:
     """Those that this run started. A cached rollout names its own, as `inner_run`."""
     outer = runs.get(scope, id)
-    tasks = _optimizations(scope, outer)
-    by_dataset = {t.optimization.settings["dataset"]: t for t in tasks if t.optimization}
+    tasks = optimizations.by_dataset(scope, outer)
 
     def view(run: Run) -> InnerRunView:
-        task = by_dataset[run.dataset_id]
+        task = tasks[run.dataset_id]
         return InnerRunView(
             task=task.id, domain=domain_of(task), split=task.split, run=RunView.of(run)
         )
@@ -82,7 +75,3 @@ def create_set(body: NewSet, scope: ScopeDep, caller: CallerDep) -> OuterLoop:
     events.record(scope, caller.name, f"built {dataset.name}", f"datasets/{dataset.id}")
     version, _ = meta_skill.default_version(scope)
     return OuterLoop(skill=skill.id, version=version, dataset=dataset.id)
-
-
-def _optimizations(scope: Scope, run: Run) -> list[Task]:
-    return datasets.tasks(scope, run.dataset, SPLITS) if runs.settings_of(run).is_outer else []

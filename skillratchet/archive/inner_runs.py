@@ -5,11 +5,11 @@ Whoever changes both locks the outer run first, so that two such changes cannot 
 
 from collections.abc import Sequence
 
-from sqlalchemy import Select, func, or_, select, update
+from sqlalchemy import Select, or_, select, update
 from sqlalchemy.orm import Session
 
 from skillratchet.archive.scope import Page, Scope, Window
-from skillratchet.archive.tables import Run, Sample, utc_now
+from skillratchet.archive.tables import Run, utc_now
 from skillratchet.records import ACTIVE, ENDED, Status
 
 _FOLLOWERS: dict[Status, Sequence[Status]] = {"queued": ("paused",), "paused": ACTIVE}
@@ -46,9 +46,3 @@ def forget_failed(session: Session, outer_id: str) -> None:
     """Their rollouts, if they still have no score, get new inner runs."""
     failed = update(Run).where(Run.parent_id == outer_id, Run.status == "failed")
     session.connection().execute(failed.values(idempotency_key=None))
-
-
-def gains_on_test(scope: Scope, outer: Run, version: str) -> dict[str, float]:
-    query = select(Sample.task_id, func.avg(Sample.hard)).group_by(Sample.task_id)
-    own = query.filter_by(run_id=outer.id, version=version, split="test", error=None)
-    return {task: float(gain) for task, gain in scope.session.execute(own)}

@@ -7,10 +7,12 @@ from sqlalchemy import func, select
 
 from skillratchet.archive import datasets, runs
 from skillratchet.archive.scope import Page, Scope, Window
-from skillratchet.archive.tables import DatasetRow, Run
-from skillratchet.datasets import Dataset, Split, Task
+from skillratchet.archive.tables import DatasetRow, Run, Sample, Version
+from skillratchet.datasets import SPLITS, Dataset, Split, Task
 from skillratchet.datasets.task import Optimization
 from skillratchet.errors import BadInputError
+from skillratchet.gates.domains import DomainGain, by_domain
+from skillratchet.gates.pairs import Pairs
 from skillratchet.settings.base import Settings
 
 # What makes a run's problem. Its models, method and caps do not.
@@ -53,6 +55,40 @@ def store(scope: Scope, asked: NewSet) -> DatasetRow:
     known = datasets.known_splits(scope, [task.key for task in tasks])
     fixed = [each.split or known.get(t.key) for each, t in zip(asked.runs, tasks, strict=True)]
     return datasets.store(scope, asked.name, Dataset(_dealt(tasks, fixed), _warnings(tasks)))
+
+
+def by_dataset(scope: Scope, run: Run, splits: Sequence[Split] = SPLITS) -> dict[str, Task]:
+    """An outer run's tasks, by the dataset that each optimizes on. Any other run has none."""
+    tasks = datasets.tasks(scope, run.dataset, splits) if runs.settings_of(run).is_outer else []
+    return {str(t.optimization.settings["dataset"]): t for t in tasks if t.optimization}
+
+
+def domains_on_test(scope: Scope, outer: Run) -> list[DomainGain]:
+    """Its seed against its best version."""
+    if not (domains := {task.id: domain_of(task) for task in by_dataset(scope, outer).values()}):
+        return []
+    means = select(Sample.task_id, func.avg(Sample.hard)).group_by(Sample.task_id)
+    tested = means.filter_by(run_id=outer.id, split="test", error=None)
+    seed, best = (
+        {task: float(gain) for task, gain in scope.session.execute(tested.filter_by(version=side))}
+        for side in (outer.seed_version, outer.best_version)
+    )
+    tolerance = runs.settings_of(outer).infinity.domain_tolerance
+    return by_domain(Pairs.of(seed, best), domains, tolerance)
+
+
+def was_chosen_on(scope: Scope, version: Version, dataset_id: str) -> bool:
+    """Whether an outer loop may have picked this meta-skill for its gain on that dataset's test."""
+    earlier = scope.select(Run).where(
+        Run.skill_id == version.skill_id,
+        Run.kind == "optimize",
+        Run.created_at < version.created_at,
+    )
+    return any(
+        dataset_id
+        in by_dataset(scope, run, SPLITS if run.settings["these_tasks_only"] else _DEALT[:2])
+        for run in scope.session.scalars(earlier).all()
+    )
 
 
 def domain_of(task: Task) -> str:

@@ -17,6 +17,11 @@ class DomainGain(BaseModel):
     after: float
     hurt: bool  # by more than the tolerance
 
+    @property
+    def loss(self) -> str:
+        fall = f"from {100 * self.before:.1f} to {100 * self.after:.1f} points"
+        return f"In {self.domain} the gain falls {fall}."
+
 
 def by_domain(pairs: Pairs, domains: Mapping[str, str], tolerance: float) -> list[DomainGain]:
     """`domains` gives each task's."""
@@ -30,12 +35,7 @@ def by_domain(pairs: Pairs, domains: Mapping[str, str], tolerance: float) -> lis
 
 def no_domain_worse(gains: Sequence[DomainGain], domains: set[str], rival: str) -> Condition:
     """A domain whose inner runs all ended in errors is not known to be safe."""
-    problems = [
-        f"In {gain.domain} the gain falls from {100 * gain.before:.1f} to "
-        f"{100 * gain.after:.1f} points."
-        for gain in gains
-        if gain.hurt
-    ]
+    problems = [gain.loss for gain in gains if gain.hurt]
     unmeasured = sorted(domains - {gain.domain for gain in gains})
     problems += [f"In {domain} no task was finished by both." for domain in unmeasured]
     detail = " ".join(problems) or f"Holds in {', '.join(sorted(domains))}."

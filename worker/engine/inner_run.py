@@ -3,7 +3,7 @@
 import asyncio
 
 from skillratchet import submission
-from skillratchet.archive import Scope, leases, runs
+from skillratchet.archive import Scope, leases, optimizations, runs
 from skillratchet.archive.scope import Window
 from skillratchet.archive.tables import Run
 from skillratchet.datasets.task import Optimization
@@ -34,6 +34,13 @@ def shaping(context: RunContext, task: Optimization) -> object:
     models = [context.model(role).identity for role in context.settings.roles]
     settings = inner_settings(context.settings, task, "", 0)
     return models, settings.model_dump(exclude={*context.settings.roles, "concurrency"})
+
+
+def losses_on_test(context: RunContext) -> list[str]:
+    """A verdict is on the mean, so a domain that lost gets a note of its own."""
+    with context.archive.scope(context.run.project_id) as scope:
+        gains = optimizations.domains_on_test(scope, context.run)
+    return [f"On test: {gain.loss}" for gain in gains if gain.hurt]
 
 
 def _advance(scope: Scope, context: RunContext, job: Job) -> Attempt | None:

@@ -7,6 +7,7 @@ from skillratchet.settings.methods import PILOT_TASKS
 from worker.engine.attempt import Attempt
 from worker.engine.budget import OUT_OF_DOLLARS, OUT_OF_TIME
 from worker.engine.context import RunContext
+from worker.engine.inner_run import losses_on_test
 from worker.engine.pace import Pace, search_limits, whole_caps
 from worker.engine.results import Rollout
 from worker.engine.runner import Runner
@@ -36,6 +37,7 @@ async def advance(context: RunContext) -> Json:
         await _search(context, report, report.estimate)
     context.budget.limits = whole_caps(context)
     verdict = await final_test(context, report)
+    report.notes += losses_on_test(context)
     reason = context.checkpoint["stop_reason"]
     return {"verdict": verdict, "stop_reason": reason, "report": report.model_dump(mode="json")}
 

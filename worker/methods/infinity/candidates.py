@@ -14,9 +14,11 @@ from worker.methods.infinity.state import State
 from worker.methods.proposals import ProposedEdit
 
 
-class Draft(Proposal):
+class Draft(Proposal, coerce_numbers_to_str=True):  # task ids often look like numbers
     edits: list[ProposedEdit] = Field(min_length=1)
-    fixes: str = Field("", description="Only for a fix that the reviewer asked for: the candidate.")
+    fixes: str | None = Field(
+        None, description="Only for a fix that the reviewer asked for: the candidate."
+    )
 
 
 class Candidates(BaseModel):
@@ -25,11 +27,10 @@ class Candidates(BaseModel):
 
 def create(search: Search, state: State, guards: Guards, draft: Draft, seen: list[Task]) -> Node:
     """`seen` are the train tasks that were rolled out, the weakest first."""
-    sent_back = _sent_back(state, draft.fixes) if draft.fixes in state.nodes else None
+    sent_back = _sent_back(state, state.nodes[draft.fixes]) if draft.fixes in state.nodes else None
     if not sent_back and state.spent >= (budget := search.settings.infinity.max_candidates):
         raise BadInputError(f"the budget of {budget} candidates is spent.")
-    ids = [task.id for task in seen]
-    cited = [id for id in ids if id in draft.should_improve] or ids
+    cited = [task.id for task in seen if task.id in draft.should_improve]
     proposal = Proposal(**draft.model_dump() | {"should_improve": cited[:MOST_PREDICTED]})
     start = sent_back.name if sent_back else state.parent
     base = search.version(state.versions[start])
@@ -53,8 +54,8 @@ def create(search: Search, state: State, guards: Guards, draft: Draft, seen: lis
     )
 
 
-def _sent_back(state: State, name: str) -> Node:
-    node = state.nodes[name]
+def _sent_back(state: State, node: Node) -> Node:
+    name = node.name
     if not node.review or node.review.verdict != "fix":
         raise BadInputError(f"the reviewer has not asked for a fix of {name}.")
     if any(other.fixes == name for other in state.nodes.values()):

@@ -24,7 +24,9 @@ def record(iteration: Iteration, choice: Choice) -> None:
     search.note(Choice.STAGE, search.step.summary, choice.model_dump(mode="json"))
     state.choices.append(choice)
     # The agent may explore from a weaker version, but the run's best never falls.
-    against_best = state.pairs(state.name_of(search.best.hash) or SEED, choice.chosen)
+    against_best = state.pairs(
+        state.name_of(search.best.hash) or SEED, choice.chosen, search.settings.bounded
+    )
     if against_best and against_best.difference >= 0:
         search.best = iteration.measuring.skill(choice.chosen)
 

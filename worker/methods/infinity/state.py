@@ -32,5 +32,5 @@ class State(SearchTree):
             raise BadInputError(f"there is no candidate {name[:40]!r}. There are: {known}.")
         return self.nodes[name]
 
-    def pairs(self, before: str, after: str, bounded: bool = True, timed: bool = False) -> Pairs:
+    def pairs(self, before: str, after: str, bounded: bool, timed: bool = False) -> Pairs:
         return Pairs.of(self.scores.get(before, {}), self.scores.get(after, {}), bounded, timed)
