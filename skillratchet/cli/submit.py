@@ -32,7 +32,9 @@ class Submission:
         self._base_url = arguments.get("base_url")
         self._harness = _custom_harness(arguments.get("harness"))
         self._others = [read_skill(Path(path)) for path in arguments.get("other_skill") or ()]
-        self._settings = _settings(kind, {**arguments, "harness": self._harness_flags(arguments)})
+        self._settings = read_settings(
+            kind, {**arguments, "harness": self._harness_flags(arguments)}
+        )
         self._skill = read_skill(Path(arguments["skill"]))
         against = arguments.get("against")
         self._against = read_skill(Path(against)) if against not in (None, NO_SKILL) else None
@@ -40,8 +42,7 @@ class Submission:
         self._columns = parse_columns(list(arguments.get("column") or []))
 
     def send(self, client: Client) -> Json:
-        named = {role: self._settings[role] for role in ROLES if self._settings.get(role)}
-        settings = self._settings | resolve_models(client, named, self._base_url)
+        settings = with_connections(client, self._settings, self._base_url)
         mapping = {"columns": json.dumps(self._columns)} if self._columns else {}
         dataset = client.post("/datasets", files={"file": self._dataset}, data=mapping)
         for offered in filter(None, (self._harness, *self._others)):
@@ -68,13 +69,22 @@ class Submission:
 def submit_and_follow(kind: str, arguments: Mapping[str, Any]) -> int:
     submission = Submission(kind, arguments)
     out = Path(arguments["out"]) if arguments["out"] else None
-    if out and out.exists() and not out.is_dir():
-        raise BadInputError(f"--out needs a folder, and {out} is a file.")
+    check_out(out)
     with hosting.service() as client:
         return follow.to_the_end(client, submission.send(client), out, arguments["as_json"])
 
 
-def _settings(kind: str, arguments: Mapping[str, Any]) -> Json:
+def check_out(out: Path | None) -> None:
+    if out and out.exists() and not out.is_dir():
+        raise BadInputError(f"--out needs a folder, and {out} is a file.")
+
+
+def with_connections(client: Client, settings: Json, base_url: str | None) -> Json:
+    named = {role: settings[role] for role in ROLES if settings.get(role)}
+    return settings | resolve_models(client, named, base_url)
+
+
+def read_settings(kind: str, arguments: Mapping[str, Any]) -> Json:
     settings = _read_config(Path(arguments["config"])) if arguments.get("config") else {}
     for name in RunSettings.model_fields.keys() - {"skill", "dataset"}:
         if (value := arguments.get(name)) is not None:
