@@ -104,9 +104,7 @@ def _scored_tasks(
     """How many tasks the verdict, or the evaluation, will rest on."""
     sizes = datasets.summary_of(dataset).splits
     if request.these_tasks_only:
-        notes.append(
-            "Splits are ignored and nothing is held out, so the verdict says nothing of any other task."
-        )
+        notes.append("Splits are ignored, so the verdict says nothing of any other task.")
         return sum(sizes.values())
     needed = _NEEDED if request.kind == "optimize" else [request.split]
     if missing := [split for split in needed if not sizes.get(split)]:

@@ -55,10 +55,10 @@ def test_a_dead_provider_in_an_inner_run_pauses_them_all_with_the_cause(loops, l
 
 def test_a_worker_killed_inside_an_inner_run_loses_nothing(direct, loops, lab, world, models):
     def respond(call):
-        if is_meta_agent(call) and not is_outer(call) and len(results := results_of(call)) == 4:
-            if THOROUGH in results[0] and not killed:
-                killed.append(call)
-                raise Killed
+        results = [] if is_outer(call) else results_of(call)
+        if len(results) == 4 and THOROUGH in results[0] and not killed:
+            killed.append(call)
+            raise Killed
         return world(call)
 
     models.respond, killed, run = respond, [], loops.outer()
