@@ -92,3 +92,25 @@ def test_a_prompt_too_long_for_the_optimizer_is_shortened(lab, models):
     too_long = lambda call: call.model == "optimizer" and len(call.prompt) > 20_000  # noqa: E731
     models.respond = refusing(too_long, Refusal(400, "maximum context length exceeded"))
     assert lab.finish(dataset=lab.upload_dataset(long_tasks)["id"])["verdict"] == "improved"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [Refusal(500, "Context size has been exceeded."), {"content": "", "finish_reason": "error"}],
+)
+def test_a_fault_that_looks_like_the_skills_is_still_an_outage(lab, models, reply):
+    models.respond = lambda call: reply if isinstance(reply, Refusal) else dict(reply)
+    assert lab.finish(kind="evaluate")["status"] == "paused"
+
+
+def test_a_small_context_gets_a_lower_limit_instead_of_a_zero(lab, models):
+    too_many = lambda c: c.body.get("max_tokens", c.body.get("max_completion_tokens")) > 2048  # noqa: E731
+    refusal = Refusal(400, "'max_tokens' is too large. The maximum context length is 4096 tokens.")
+    models.respond = refusing(too_many, refusal)
+    assert lab.finish()["test"]["best"] == 1
+
+
+def test_json_in_a_fence_amid_prose_is_read(lab, models):
+    wrapped = lambda call: f"Sure:\n```JSON\n{routing.optimizer(call)}\n```\nDone."  # noqa: E731
+    models.respond = lambda c: wrapped(c) if "topic" in c.fields else routing.target(c)
+    assert lab.finish()["test"]["best"] == 1

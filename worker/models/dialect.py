@@ -11,7 +11,20 @@ OutputMode = Literal["native", "tool", "prompted"]
 _NEXT_MODE: dict[OutputMode, OutputMode] = {"native": "tool", "tool": "prompted"}
 _TOKEN_LIMIT = re.compile(r"max_(completion_)?tokens")
 _UNKNOWN_FIELD = re.compile(r"unsupported|not supported|unrecognized|unknown|not permitted|extra")
+_TOO_MANY_TOKENS = re.compile(
+    r"max_(completion_|output_|new_)?tokens|(completion|output) tokens|in the (completion|output)"
+)
+_FEWEST_TOKENS = 256
 _RESPONSES_API = re.compile(r"v1/responses|responses ?(api|model)")
+
+
+def with_shorter_reply(request: Request, error: ModelError) -> Request | None:
+    """Some servers refuse a limit above the model's, or one that the prompt leaves no room for."""
+    reason = str(error).lower()
+    too_many = _TOO_MANY_TOKENS.search(reason) and not _UNKNOWN_FIELD.search(reason)
+    if error.kind in ("context", "rejected") and too_many and request.max_tokens > _FEWEST_TOKENS:
+        return request.model_copy(update={"max_tokens": request.max_tokens // 2})
+    return None
 
 
 @dataclass(frozen=True)

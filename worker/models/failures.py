@@ -69,6 +69,8 @@ def _connection_failure(error: sdk.ModelConnectionError, message: str) -> Transi
 
 
 def _is_too_long(error: Exception, status: int) -> bool:
+    if status >= 500:  # llama.cpp says so when other calls have filled a context that they share
+        return False
     if isinstance(error, sdk.ModelContextWindowExceededError) or status == 413:
         return True
     return status >= 400 and bool(_TOO_LONG.search(str(error)))

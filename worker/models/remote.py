@@ -4,7 +4,7 @@ import asyncio
 import time
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 from pydantic_ai.direct import model_request
@@ -13,7 +13,7 @@ from pydantic_ai.models import Model as SdkModel
 from pydantic_ai.settings import ModelSettings
 
 from worker.models import failures, providers, wire
-from worker.models.dialect import Dialect
+from worker.models.dialect import Dialect, with_shorter_reply
 from worker.models.retries import TransientError
 from worker.models.types import Endpoint, ModelError, Reply, Request
 
@@ -42,9 +42,12 @@ class Remote:
             try:
                 reply = await self._send(request, dialect, extra_body)
             except ModelError as error:
-                if (other := dialect.after_refusal(self.endpoint, request, error)) is None:
+                if shorter := with_shorter_reply(request, error):
+                    request = shorter
+                elif other := dialect.after_refusal(self.endpoint, request, error):
+                    dialect = other
+                else:
                     raise
-                dialect = other
             else:
                 if dialect != known:  # only a way that worked is remembered
                     _dialects[self._name] = dialect
@@ -62,6 +65,9 @@ class Remote:
         settings = ModelSettings(max_tokens=request.max_tokens)
         if dialect.temperature and request.temperature is not None:
             settings["temperature"] = request.temperature
+        if request.tools and self.endpoint.provider == "anthropic":
+            # An agent sends its whole history again at each turn.
+            settings |= cast(ModelSettings, {"anthropic_cache_messages": True})
         if extra_body:
             settings["extra_body"] = extra_body
         started = time.monotonic()
@@ -77,6 +83,8 @@ class Remote:
             raise failures.classify(error, self.endpoint) from None  # the cause may quote the key
         if not (response.parts or response.finish_reason or response.usage.total_tokens):
             raise TransientError("fault", f"{self.endpoint.model} sent a reply with nothing in it")
+        if (response.provider_details or {}).get("finish_reason") == "error":
+            raise TransientError("fault", f"{self.endpoint.model} broke off with an error")
         return wire.to_reply(request, response, time.monotonic() - started)
 
     def _model(self, dialect: Dialect) -> SdkModel:

@@ -16,7 +16,7 @@ from worker.models.types import Message, Reply, Request, ToolCall
 OUTPUT_NAME = "final_answer"
 CHOICE_FIELD = "answer"  # providers constrain objects only, so a choice travels inside one
 
-_FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL)
+_FENCED = re.compile(r"```(?:json)?\s*([{\[].*[}\]])\s*```", re.DOTALL | re.IGNORECASE)
 _REASONING = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
 _THOUGHT_FIELDS = ("content", "id", "signature", "provider_name")
 
@@ -104,7 +104,9 @@ def to_reply(request: Request, response: sdk.ModelResponse, seconds: float) -> R
     if _output_schema(request) is not None:
         text = next((c.args_as_json_str() for c in calls if c.tool_name == OUTPUT_NAME), text)
         calls = [call for call in calls if call.tool_name != OUTPUT_NAME]
-        text = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
+        # A server that ignores the schema may let the model wrap its JSON in a fence and prose.
+        if not text.startswith(("{", "[")) and (fenced := _FENCED.search(text)):
+            text = fenced[1]
     thoughts = [part for part in response.parts if isinstance(part, sdk.ThinkingPart)]
     return Reply(
         text=(_bare_choice(text) if request.choices else text) or _refusal(response),
