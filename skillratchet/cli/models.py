@@ -71,7 +71,11 @@ def _connection(client: Client, stored: Json, prefix: str, address: str | None) 
         raise BadInputError("Set AZURE_OPENAI_ENDPOINT, or add --base-url, to use azure models.")
     settings = {"name": name, "provider": provider, "base_url": address, "api_key": key}
     version = {"api_version": os.environ.get("OPENAI_API_VERSION")} if prefix == "azure" else {}
-    stored[name] = client.post("/connections", json=settings | version)
+    try:
+        stored[name] = client.post("/connections", json=settings | version)
+    except BadInputError:  # another command may have added it just now
+        if not any(connection["name"] == name for connection in client.items("/connections")):
+            raise
     return name
 
 
@@ -90,7 +94,11 @@ def _name(prefix: str, address: str | None) -> str:
     """One connection an address, apart from those that people have set up."""
     if address is None:
         return f"{prefix}-cli"
-    host = "".join(c if c.isalnum() or c == "." else "-" for c in urlsplit(address).hostname or "")
+    try:
+        hostname = urlsplit(address).hostname or ""
+    except ValueError as error:
+        raise BadInputError(f"{address!r} is not a URL: {error}.") from None
+    host = "".join(c if c.isalnum() or c == "." else "-" for c in hostname)
     return f"{host.strip('-.')[:60] or 'server'}-{content_key(prefix, address)[:4]}"
 
 

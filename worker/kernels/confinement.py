@@ -10,7 +10,7 @@ import struct
 import sys
 from pathlib import Path
 
-from worker.sandbox import landlock, libc, seccomp, syscalls
+from worker.sandbox import landlock, libc, seccomp
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/sys", "/etc/alternatives", "/etc/localtime")
 _LOADER = ("/etc/ld.so.cache", "/etc/ld.so.conf", "/etc/ld.so.conf.d")
@@ -20,12 +20,6 @@ _MAX_FILE_BYTES = 1 << 30
 _CAPABILITY_VERSION = 0x20080522
 _RETURN = 0x00050000  # seccomp's action that skips a call and returns the error added to it
 _PRETEND, _DENY, _NOBODY_THERE = _RETURN, _RETURN | errno.EPERM, _RETURN | errno.ENOENT
-_MORE_CALLS = {
-    "setpgid": (109, 154),
-    "setsid": (112, 157),
-    "sched_setaffinity": (203, 122),
-    "timer_create": (222, 107),
-}
 
 
 def confine(writable: list[Path], *, gpu: bool) -> None:
@@ -45,7 +39,6 @@ def confine(writable: list[Path], *, gpu: bool) -> None:
 
 def _stay_pausable() -> list[seccomp.Rule]:
     """No leaving the process group or the core, and no signal arranged to end a pause."""
-    syscalls._NUMBERS.update(_MORE_CALLS)
     return [
         *seccomp.rules("setpgid setsid sched_setaffinity", _PRETEND),  # ninja insists on success
         *seccomp.rules("timer_create", _DENY),
