@@ -131,7 +131,7 @@ def _with_choices(
         return harness
     # A grader that looks for the answer inside the output expects more than a bare label.
     grader = request.grader or summary.grader
-    bare = grader.name in ("exact", "numeric") and not grader.extract
+    bare = grader.name == "exact" and not grader.extract
     if not (summary.labels and bare) or harness.json_schema or harness.name != "chat":
         return harness.model_copy(update={"choices": "none"})
     notes.append(

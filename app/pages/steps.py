@@ -76,7 +76,7 @@ def trace_page(
         for side in version or ran[:1] + ran[-1:]
     }
     keys = [sample.rollout_key for side in sides.values() for sample in side]
-    view, outcomes = RunView.of(run), results.outcomes(scope, keys)
+    view, outcomes = RunView.of(run), results.outcomes(scope, run, keys)
     return screen.show(
         "trace", run=view, scale=view.scale, task=found, sides=sides, ran=ran, outcomes=outcomes
     )

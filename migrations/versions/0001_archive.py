@@ -190,12 +190,14 @@ def upgrade() -> None:
     op.create_table(
         "rollouts",
         sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("paid_by", sa.Text(), nullable=False),
+        sa.Column("reusable", sa.Boolean(), nullable=False),
         sa.Column("outcome", sa.JSON(), nullable=False),
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["project_id"], ["projects.id"], name=op.f("fk_rollouts_project_id"), ondelete="CASCADE"
         ),
-        sa.PrimaryKeyConstraint("key", name=op.f("pk_rollouts")),
+        sa.PrimaryKeyConstraint("key", "paid_by", name=op.f("pk_rollouts")),
     )
     op.create_table(
         "skills",
@@ -415,6 +417,7 @@ def upgrade() -> None:
         "samples",
         sa.Column("run_id", sa.Text(), nullable=False),
         sa.Column("rollout_key", sa.Text(), nullable=False),
+        sa.Column("paid_by", sa.Text(), nullable=False),
         sa.Column("grade_key", sa.Text(), nullable=False),
         sa.Column("step", sa.BigInteger(), nullable=False),
         sa.Column("version", sa.Text(), nullable=False),
@@ -427,6 +430,7 @@ def upgrade() -> None:
         sa.Column("grade", sa.JSON(), nullable=True),
         sa.Column("tokens", sa.BigInteger(), nullable=False),
         sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("judge_usd", sa.Double(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["run_id"], ["runs.id"], name=op.f("fk_samples_run_id"), ondelete="CASCADE"

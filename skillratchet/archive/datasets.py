@@ -64,12 +64,14 @@ def store(scope: Scope, name: str, dataset: Dataset) -> DatasetRow:
 
 def summarize(dataset: Dataset) -> DatasetSummary:
     answer, score = dataset.constant_baseline or (None, None)
+    # Labels are shown to the target, so none may come from test alone.
+    known = {a for task in dataset.tasks if task.split != "test" for a in task.answers}
     some = dataset.tasks[:: len(dataset.tasks) // 500 + 1]
     return DatasetSummary(
         splits=Counter(task.split for task in dataset.tasks),
         warnings=dataset.warnings,
         columns=dataset.columns,
-        labels=list(dataset.labels) if dataset.labels else None,
+        labels=list(dataset.labels) if dataset.labels and known >= set(dataset.labels) else None,
         constant_answer=answer,
         constant_score=score,
         grader=choose_grader(dataset.tasks),
@@ -109,12 +111,12 @@ def task_page(scope: Scope, dataset: DatasetRow, split: Split | None, window: Wi
 
 def unseen_tests(scope: Scope, dataset: DatasetRow, versions: Sequence[Version]) -> list[Task]:
     """The test tasks that none of these versions may have learned from."""
-    seen = set().union(*(_trained_keys(scope, version) for version in versions))
+    seen = set().union(*(trained_keys(scope, version) for version in versions))
     return [task for task in tasks(scope, dataset, ["test"]) if task.key not in seen]
 
 
-def _trained_keys(scope: Scope, version: Version) -> set[str]:
-    """Tasks that may have shaped this version: train and val of its skill's earlier runs.
+def trained_keys(scope: Scope, version: Version) -> set[str]:
+    """Tasks that may have shaped this version: all but test of its skill's earlier runs.
 
     A person's upload can build on any earlier result, so its parent alone would say too little.
     """
@@ -124,7 +126,7 @@ def _trained_keys(scope: Scope, version: Version) -> set[str]:
         Run.created_at < version.created_at,
     )
     fitted = earlier.where(Run.settings["these_tasks_only"].as_boolean())  # to its test tasks too
-    seen = TaskRow.dataset_id.in_(earlier) & TaskRow.split.in_(("train", "val"))
+    seen = TaskRow.dataset_id.in_(earlier) & (TaskRow.split != "test")
     seen |= TaskRow.dataset_id.in_(fitted)
     return set(scope.session.scalars(select(TaskRow.key).where(seen)))
 

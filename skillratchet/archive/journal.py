@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from skillratchet.archive import leases
 from skillratchet.archive.leases import Lease
+from skillratchet.archive.scope import Scope
 from skillratchet.archive.sql import chunks, insert_into, insert_new
 from skillratchet.archive.tables import Call, Json, Rollout, Run, Sample, Spend
 
@@ -80,22 +81,34 @@ def samples(session: Session, run_id: str, keys: Sequence[str]) -> dict[str, Sam
     }
 
 
-def stored_rollouts(session: Session, keys: Sequence[str]) -> set[str]:
-    """A key holds its project's id, so it finds nothing of another project's."""
+def payers(session: Session, run_id: str, keys: Sequence[str]) -> dict[str, str]:
+    """For each rollout that this run can reuse, the run that paid for it.
+
+    A key holds its project's id, so it finds nothing of another project's.
+    """
+    usable = Rollout.reusable | (Rollout.paid_by == run_id)
+    query = select(Rollout.key, Rollout.paid_by).where(usable).order_by(Rollout.paid_by)
     return {
-        key
+        key: payer
         for chunk in chunks(keys)
-        for key in session.scalars(select(Rollout.key).where(Rollout.key.in_(chunk)))
+        for key, payer in session.execute(query.where(Rollout.key.in_(chunk)))
     }
 
 
-def outcome(session: Session, rollout_key: str) -> Json | None:
-    return session.scalar(select(Rollout.outcome).where(Rollout.key == rollout_key))
+def outcome(session: Session, rollout_key: str, paid_by: str) -> Json | None:
+    rollout = session.get(Rollout, (rollout_key, paid_by))
+    return rollout.outcome if rollout else None
 
 
-def grade(session: Session, grade_key: str) -> Json | None:
-    graded = select(Sample.grade).where(Sample.grade_key == grade_key, Sample.error.is_(None))
-    return session.scalar(graded.limit(1))
+def graded(session: Session, grade_key: str, paid_by: str) -> Sample | None:
+    query = select(Sample).where(Sample.grade_key == grade_key, Sample.paid_by == paid_by)
+    return session.scalar(query.where(Sample.error.is_(None)).limit(1))
+
+
+def retire_calls(scope: Scope, run_id: str, keys: Sequence[str]) -> None:
+    """They stay on record, but a replay asks again."""
+    journaled = update(Call).where(Call.run_id == run_id, Call.key.in_(keys))
+    scope.session.connection().execute(journaled.values(key="retired"))
 
 
 def count_samples(session: Session, run_id: str, before_step: int) -> int:

@@ -95,8 +95,10 @@ def tasks_by_id(scope: Scope, dataset_id: str, ids: Sequence[str]) -> dict[str, 
     return {row.id: Task.model_validate(row.task) for row in scope.session.scalars(query)}
 
 
-def outcomes(scope: Scope, keys: Sequence[str]) -> dict[str, Outcome]:
-    found = scope.session.scalars(scope.select(Rollout).where(Rollout.key.in_(keys)))
+def outcomes(scope: Scope, run: Run, keys: Sequence[str]) -> dict[str, Outcome]:
+    used = (Sample.rollout_key == Rollout.key) & (Sample.paid_by == Rollout.paid_by)
+    query = scope.select(Rollout).join(Sample, used).where(Sample.run_id == run.id)
+    found = scope.session.scalars(query.where(Rollout.key.in_(keys)))
     return {rollout.key: Outcome.model_validate(rollout.outcome) for rollout in found}
 
 

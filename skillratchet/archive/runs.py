@@ -77,7 +77,7 @@ def samples(scope: Scope, run: Run, window: Window, **equal: str | None) -> Page
 def sample_with_outcome(scope: Scope, run: Run, key: str) -> tuple[Sample, Outcome | None]:
     if (sample := scope.session.get(Sample, (run.id, key))) is None:
         raise NotFoundError(f"This run has no rollout {key!r}.")
-    rollout = scope.find(Rollout, Rollout.key == key)
+    rollout = scope.find(Rollout, Rollout.key == key, Rollout.paid_by == sample.paid_by)
     return sample, Outcome.model_validate(rollout.outcome) if rollout else None
 
 

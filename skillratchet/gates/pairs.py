@@ -29,6 +29,10 @@ class Pairs:
         scores = {task: (before[task], after[task]) for task in before if task in after}
         return cls(scores, bounded, timed)
 
+    def with_losses(self, before: Mapping[str, float]) -> Self:
+        """As if the candidate had scored zero on each of these tasks that it did not finish."""
+        return replace(self, scores={t: (s, 0.0) for t, s in before.items()} | dict(self.scores))
+
     def __len__(self) -> int:
         return len(self.scores)
 

@@ -55,6 +55,14 @@ class RunSettings(MethodChoice):
             raise ValueError("`these_tasks_only` is for optimizations; an evaluation has `split`")
         return self
 
+    @model_validator(mode="after")
+    def _can_be_stored(self) -> Self:
+        try:
+            self.model_dump_json()
+        except ValueError:
+            raise ValueError("some text is not valid Unicode") from None
+        return self
+
     def model_for(self, role: Role) -> str:
         optimizer = self.optimizer or self.target
         return {"target": self.target, "optimizer": optimizer, "judge": self.judge or optimizer}[

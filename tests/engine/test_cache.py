@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import routing
+from tests.support.model_server import Refusal
 
 
 def test_the_same_evaluation_again_is_free(lab, models):
@@ -35,3 +36,35 @@ def test_a_changed_answer_is_graded_again_without_a_new_rollout(lab, models):
     graded = lab.get(f"/runs/{run['id']}/rollouts")["items"]
     assert {r["task_id"] for r in graded if r["grade"]["hard"]} == {"val-1", "val-5", "val-9"}
     assert len(models.answered) == 12
+
+
+def test_a_prompt_that_did_not_fit_is_tried_again_by_the_next_run(lab, models):
+    models.respond = lambda call: Refusal(400, "The prompt exceeds the context size.")
+    assert lab.finish(kind="evaluate")["score"]["mean"] == 0
+    models.respond = routing.respond
+    assert lab.finish(kind="evaluate")["score"]["mean"] == 0.25
+
+
+def test_two_runs_at_once_each_keep_the_output_that_they_graded(lab, models):
+    dataset = lab.upload_dataset(routing.tasks_csv(val=1))["id"]
+    slow, quick = (lab.start(kind="evaluate", dataset=dataset) for _ in range(2))
+
+    def respond(call):
+        models.respond = lambda call: "amber"
+        lab.work()  # the second run, from start to end, while the first waits for its reply
+        return "birch"
+
+    models.respond = respond
+    lab.work()
+    for run, output in ((slow, "birch"), (quick, "amber")):
+        (listed,) = lab.get(f"/runs/{run['id']}/rollouts")["items"]
+        rollout = lab.get(f"/runs/{run['id']}/rollouts/{listed['rollout_key']}")
+        assert (rollout["outcome"]["output"], rollout["grade"]["answer"]) == (output, output)
+
+
+def test_the_rollouts_that_a_search_chose_on_do_not_score_its_result(lab):
+    search = lab.finish()
+    compared = {"version": search["best_version"], "against": search["seed_version"]}
+    run = lab.finish(kind="evaluate", **compared)
+    assert run["usage"]["cached"] == 0
+    assert any("flatters" in note for note in run["notes"])

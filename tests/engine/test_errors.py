@@ -114,3 +114,31 @@ def test_json_in_a_fence_amid_prose_is_read(lab, models):
     wrapped = lambda call: f"Sure:\n```JSON\n{routing.optimizer(call)}\n```\nDone."  # noqa: E731
     models.respond = lambda c: wrapped(c) if "topic" in c.fields else routing.target(c)
     assert lab.finish()["test"]["best"] == 1
+
+
+def test_a_version_cannot_hide_its_losses_behind_errors(lab, models):
+    def respond(call):
+        edited_on_test = routing.split_of(call) == "test" and "answer" in call.system
+        if edited_on_test and "refunds" in call.last:
+            return Refusal(400, "Filtered.")
+        return "amber" if edited_on_test and "logins" not in call.last else routing.respond(call)
+
+    models.respond = respond
+    run = lab.finish()
+    assert (run["test"]["n"], run["test"]["seed"], run["verdict"]) == (24, 0, "inconclusive")
+    assert run["test"]["interval"][0] > 0
+
+
+def test_a_run_paused_by_a_useless_judge_asks_it_again(lab, models):
+    def judged_by(judge):
+        return lambda call: judge if call.model == "judge" else routing.target(call)
+
+    rows = "".join(f"Question {n},Is polite,val\n" for n in range(6))
+    dataset = lab.upload_dataset("input,rubric,split\n" + rows)
+    models.respond = judged_by("Sorry, overloaded.")
+    run = lab.finish(kind="evaluate", dataset=dataset["id"], judge="lab:judge")
+    asked = len(models.calls_to("judge"))
+    assert run["status"] == "paused"
+    resume(lab, run)
+    assert len(models.calls_to("judge")) > asked
+    assert len(models.calls_to("target")) == 6

@@ -78,3 +78,9 @@ def test_a_task_keeps_its_split_when_uploaded_again_among_other_rows(lab):
 
     before, after = splits(range(40)), splits(reversed(range(90)))
     assert before.items() <= after.items()
+
+
+def test_a_label_that_only_test_has_is_never_offered_to_the_target(lab, models):
+    tasks = routing.tasks_csv().replace("delta,test", "hidden,test")
+    lab.finish(kind="evaluate", dataset=lab.upload_dataset(tasks)["id"])
+    assert not any("hidden" in str(call.body) for call in models.answered)

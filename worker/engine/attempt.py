@@ -74,6 +74,7 @@ class Meter(Files):
         self.tokens, self.seconds = 0, 0.0
         self.waited = 0.0  # for the target, with retries and rate limits
         self.usd: dict[Role, float] = {"target": 0, "judge": 0}
+        self.judge_calls: list[str] = []  # their keys in the journal
 
     @property
     def settings(self) -> HarnessSettings:
@@ -101,28 +102,44 @@ class Meter(Files):
         return await self._context.trial(queue, kind, payload | {"rollout": self._job.key}, needs)
 
     async def _ask(self, role: Role, request: Request, purpose: str) -> Reply:
-        reply = await self._context.call(role, request, purpose)
+        key = self._context.call_key(role, request, purpose)
+        self.judge_calls += [key] * (role == "judge")
+        reply = await self._context.call_as(key, role, request)
         self.usd[role] += self._context.model(role).usd(reply) or 0
         return reply
 
 
-async def attempt(context: RunContext, job: Job, stored: bool) -> Attempt:
-    """`stored` says that the archive already has the rollout, which then needs only its grade."""
+async def attempt(context: RunContext, job: Job, paid_by: str | None) -> Attempt:
+    """With `paid_by`, that run has stored the rollout, which then needs only its grade."""
     meter = Meter(context, job)
-    if stored:
-        outcome = Outcome.model_validate(await context.read(journal.outcome, job.key))
+    if paid_by:
+        outcome = Outcome.model_validate(await context.read(journal.outcome, job.key, paid_by))
     else:
         outcome = await _roll_out(context, job, meter)
     assert context.settings.grader
     try:
         with sandbox_faults():
             grade = await graders.grade(context.settings.grader, job.task, outcome, meter)
-    except Fault:  # the rollout is sound and paid for, so another try needs only the grade
-        row = {"key": job.key, "project_id": context.run.project_id}
-        kept = row | {"outcome": outcome.model_dump(exclude_none=True)}
-        await context.recorder.write(Entries(rollouts=[kept]))
+    except Fault as fault:
+        if not paid_by:  # the rollout is sound, so another try needs only the grade
+            await context.recorder.write(Entries(rollouts=[rollout_row(context, job, outcome)]))
+        if fault.kind == "rejected":  # replaying the judge's useless replies would mend nothing
+            await asyncio.to_thread(
+                context.write, journal.retire_calls, context.run.id, meter.judge_calls
+            )
         raise
     return Attempt(outcome=outcome, grade=grade, judge_usd=meter.usd["judge"])
+
+
+def rollout_row(context: RunContext, job: Job, outcome: Outcome) -> Json:
+    return {
+        "key": job.key,
+        "paid_by": context.run.id,
+        "project_id": context.run.project_id,
+        # A prompt that did not fit costs nothing to try again, and the server may have grown.
+        "reusable": bool(outcome.tokens or not outcome.failure),
+        "outcome": outcome.model_dump(exclude_none=True),
+    }
 
 
 async def _roll_out(context: RunContext, job: Job, meter: Meter) -> Outcome:

@@ -91,10 +91,15 @@ class RunContext:
 
     async def call(self, role: Role, request: Request, purpose: object) -> Reply:
         """One model call, or its journaled reply. `purpose` tells equal requests apart."""
+        return await self.call_as(self.call_key(role, request, purpose), role, request)
+
+    def call_key(self, role: Role, request: Request, purpose: object) -> str:
         key = content_key(purpose, role, request)
         self._asked[key] += 1
-        key = f"{key}:{self._asked[key]}"
-        replaying = self.lease.epoch > 1
+        return f"{key}:{self._asked[key]}"
+
+    async def call_as(self, key: str, role: Role, request: Request) -> Reply:
+        replaying = max(self.lease.epoch, self.run.epoch) > 1  # a trial is made anew after a pause
         if replaying and (journaled := await self.read(journal.reply, self.run.id, key)):
             return Reply.model_validate(journaled)
         return await self._pay(role, request, key)

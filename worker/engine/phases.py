@@ -4,7 +4,6 @@ from skillratchet.archive import progress, runs
 from skillratchet.archive.tables import Json
 from skillratchet.records import Estimate, Phase, PilotGrade, Report, StepRecord
 from skillratchet.settings.methods import PILOT_TASKS
-from worker.engine.attempt import Attempt
 from worker.engine.budget import OUT_OF_DOLLARS, OUT_OF_TIME
 from worker.engine.context import RunContext
 from worker.engine.inner_run import losses_on_test
@@ -68,9 +67,6 @@ async def _pilot(context: RunContext, report: Report, estimate: Estimate) -> Non
         raise Failure(f"The cap is too small even for the pilot. {spent}") from None
     rollouts = [rollout for rollout in finished if isinstance(rollout, Rollout)]
     pace = runner.pace
-    if not pace.rollouts:  # a replay, which read them from the journal
-        for rollout in rollouts:
-            pace.add(Attempt(outcome=rollout.outcome, grade=rollout.grade))
     if not context.run.parent_id:
         _refuse_small_caps(context, pace, estimate)
     total = estimate.search_rollouts + estimate.test_rollouts

@@ -4,7 +4,7 @@ import asyncio
 
 from skillratchet.archive import Archive, journal
 from skillratchet.archive.journal import Entries
-from skillratchet.archive.leases import Lease
+from skillratchet.archive.leases import Lease, LeaseLostError
 from skillratchet.archive.tables import Run
 
 
@@ -31,5 +31,12 @@ class Recorder:
             await asyncio.to_thread(self._append, entries)
 
     def _append(self, entries: Entries) -> None:
+        try:
+            self._commit(entries)
+        except LeaseLostError:  # the results no longer count, but the money is spent
+            self._commit(Entries(calls=entries.calls, usd_freed=entries.usd_freed))
+            raise
+
+    def _commit(self, entries: Entries) -> None:
         with self._archive.session(write=True) as session:
             journal.append(session, self._lease, self._run.id, entries, self._run.parent_id)

@@ -7,11 +7,9 @@ from skillratchet.archive import journal
 from skillratchet.archive.journal import Entries
 from skillratchet.archive.tables import Json, Sample
 from skillratchet.datasets import Task
-from skillratchet.grading import Grade
 from skillratchet.hashing import content_key
-from skillratchet.outcome import Outcome
 from skillratchet.records import Progress
-from worker.engine.attempt import Attempt, Job, attempt
+from worker.engine.attempt import Attempt, Job, attempt, rollout_row
 from worker.engine.context import RunContext
 from worker.engine.error_watch import ErrorWatch
 from worker.engine.inner_run import inner_run, shaping
@@ -66,7 +64,8 @@ class Runner:
         self.context.heartbeat.check()
         samples = await self.journaled(jobs)
         block = _Block(self, jobs, samples, traces, activity)
-        block.stored = await self.context.read(journal.stored_rollouts, [job.key for job in jobs])
+        keys = [job.key for job in jobs]
+        block.payers = await self.context.read(journal.payers, self.context.run.id, keys)
         lanes = min(len(jobs), self.context.settings.concurrency)
         try:
             await gather(block.work() for _ in range(lanes))
@@ -96,31 +95,39 @@ class Runner:
         )
         if not traces:
             return Measure(*numbers)
-        outcome = Outcome.model_validate(await self.context.read(journal.outcome, job.key))
-        return Rollout(*numbers, job.task, outcome, Grade.model_validate(sample.grade))
+        stored = await self._stored(job, sample)
+        if self.context.run.phase == "pilot":  # later, the checkpoint carries the pace
+            self.pace.add(stored)
+        return Rollout(*numbers, job.task, stored.outcome, stored.grade)
 
-    async def obtain(self, job: Job, stored: bool, traces: bool) -> Measure:
+    async def _stored(self, job: Job, sample: Sample) -> Attempt:
+        outcome = await self.context.read(journal.outcome, job.key, sample.paid_by)
+        graded = {"grade": sample.grade, "judge_usd": sample.judge_usd}
+        return Attempt.model_validate({"outcome": outcome, **graded})
+
+    async def obtain(self, job: Job, paid_by: str | None, traces: bool) -> Measure:
         """Blocks that run side by side share a rollout that both ask for."""
         if job.key not in self._started:
-            self._started[job.key] = asyncio.create_task(self._obtain(job, stored, traces))
+            self._started[job.key] = asyncio.create_task(self._obtain(job, paid_by, traces))
         measure = await self._started[job.key]
         if traces and not isinstance(measure, Rollout):  # the other block wanted only numbers
             return await self.recall(job, (await self.journaled([job]))[job.key], traces)
         return measure
 
-    async def _obtain(self, job: Job, stored: bool, traces: bool) -> Measure:
+    async def _obtain(self, job: Job, paid_by: str | None, traces: bool) -> Measure:
         try:
             async with self._slots:
-                result = await self._attempt(job, stored)
+                result = await self._attempt(job, paid_by)
         except Fault:
             await self.context.recorder.write(Entries(errors=1))
             raise
         self.pace.add(result)
         outcome, grade = result.outcome, result.grade
-        rollout = {"key": job.key, "project_id": self.context.run.project_id}
-        rollouts = [] if stored else [rollout | {"outcome": outcome.model_dump(exclude_none=True)}]
+        rollouts = [] if paid_by else [rollout_row(self.context, job, outcome)]
         sample = self._sample(job) | {
-            "cached": stored,
+            "paid_by": paid_by or self.context.run.id,
+            "cached": paid_by not in (None, self.context.run.id),
+            "judge_usd": result.judge_usd,
             "hard": grade.hard,
             "soft": grade.soft,
             "grade": grade.model_dump(),
@@ -138,18 +145,17 @@ class Runner:
         )
         return Rollout(*numbers, job.task, outcome, grade) if traces else Measure(*numbers)
 
-    async def _attempt(self, job: Job, stored: bool) -> Attempt:
+    async def _attempt(self, job: Job, paid_by: str | None) -> Attempt:
         context = self.context
-        if stored and (grade := await context.read(journal.grade, job.grade_key)):
-            outcome = await context.read(journal.outcome, job.key)
-            return Attempt.model_validate({"outcome": outcome, "grade": grade})
+        if paid_by and (sample := await context.read(journal.graded, job.grade_key, paid_by)):
+            return await self._stored(job, sample)
         if job.task.optimization:
             return await inner_run(context, job)
         assert context.settings.harness
         if HARNESSES[context.settings.harness.name].queued:
-            payload = {"job": job.model_dump(mode="json"), "stored": stored}
+            payload = {"job": job.model_dump(mode="json"), "paid_by": paid_by}
             return Attempt.model_validate(await context.trial("trials", "rollout", payload))
-        return await attempt(context, job, stored)
+        return await attempt(context, job, paid_by)
 
     def _sample(self, job: Job) -> Json:
         return {
@@ -161,7 +167,9 @@ class Runner:
             "task_id": job.task.id,
             "split": job.task.split,
             "repeat": job.repeat,
+            "paid_by": self.context.run.id,
             "cached": False,
+            "judge_usd": 0.0,
             "hard": None,
             "soft": None,
             "grade": None,
@@ -183,7 +191,7 @@ class _Block:
         activity: str,
     ) -> None:
         self.finished: dict[str, Measure] = {}
-        self.stored: set[str] = set()
+        self.payers: dict[str, str] = {}
         self.waiting = False
         self.watch = ErrorWatch(runner.context, jobs)
         self._runner, self._samples, self._traces = runner, samples, traces
@@ -205,8 +213,8 @@ class _Block:
             if sample and sample.error is None:
                 self.finished[job.key] = await runner.recall(job, sample, self._traces)
             elif not sample or sample.step < runner.context.step:  # an earlier step's error
-                stored = job.key in self.stored
-                self.finished[job.key] = await runner.obtain(job, stored, self._traces)
+                paid_by = self.payers.get(job.key)
+                self.finished[job.key] = await runner.obtain(job, paid_by, self._traces)
         except Waiting:
             self.waiting = True
             return

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import cast
 
+from skillratchet.archive import datasets, skills
 from skillratchet.archive.tables import Json
 from skillratchet.datasets import Split, Task
 from skillratchet.gates.intervals import Comparison
 from skillratchet.gates.pairs import Pairs
-from skillratchet.gates.verdict import Verdict, non_inferiority_verdict, tasks_to_settle, verdict_of
+from skillratchet.gates.verdict import Verdict, non_inferiority_verdict, tasks_to_settle
 from skillratchet.kernels import KernelScores
 from skillratchet.records import AgainstResult, Report, Shrinkage, SplitScore, TestResult
 from worker.engine.context import RunContext
@@ -24,11 +25,11 @@ from worker.kernels.job import Result
 
 async def final_test(context: RunContext, report: Report) -> Verdict:
     seed, best = context.run.seed_version, context.run.best_version
-    pairs = await _pairs(context, report, (seed, best), "test", fresh=True)
+    pairs, at_worst = await _pairs(context, report, (seed, best), "test", fresh=True)
     comparison, same = pairs.compare(), seed == best
     shrink = _shrinkage(context, report, pairs)
     margin = shrink.margin if shrink else 0.0
-    verdict: Verdict = "unchanged" if same else non_inferiority_verdict(comparison, margin)
+    verdict: Verdict = "unchanged" if same else _verdict(report, pairs, at_worst, margin)
     report.test = TestResult(
         n=comparison.n,
         repeats=context.settings.repeats or 1,
@@ -44,6 +45,18 @@ async def final_test(context: RunContext, report: Report) -> Verdict:
         these_tasks=len(load_tasks(context, "test")) if context.settings.these_tasks_only else None,
     )
     return verdict
+
+
+def _verdict(report: Report, pairs: Pairs, at_worst: Pairs, margin: float = 0.0) -> Verdict:
+    """A version may itself cause errors, such as a content filter's, on the tasks it would fail."""
+    verdict = non_inferiority_verdict(pairs.compare(), margin)
+    if verdict != "improved" or non_inferiority_verdict(at_worst.compare(), margin) == verdict:
+        return verdict
+    report.notes.append(
+        f"Only the new version left {len(at_worst) - len(pairs)} tasks unfinished. Had it failed "
+        "them there would be no proved gain, so the result is inconclusive."
+    )
+    return "inconclusive"
 
 
 def _shrinkage(context: RunContext, report: Report, pairs: Pairs) -> Shrinkage | None:
@@ -74,7 +87,12 @@ def _to_settle(comparison: Comparison, margin: float) -> int | None:
 async def evaluate(context: RunContext, report: Report) -> str:
     settings, version = context.settings, context.run.seed_version
     other = settings.against or version
-    pairs = await _pairs(context, report, (other, version), settings.split, fresh=False)
+    if fresh := _was_searched_on(context, version):
+        report.notes.append(
+            f"A search that led to this version used these {settings.split} tasks, so its score "
+            "flatters. The rollouts are fresh, but only test is proof."
+        )
+    pairs, at_worst = await _pairs(context, report, (other, version), settings.split, fresh)
     score = pairs.summarize()
     report.score = SplitScore(split=settings.split, **score.model_dump())
     if settings.against:
@@ -85,9 +103,16 @@ async def evaluate(context: RunContext, report: Report) -> str:
             mean=comparison.before,
             difference=comparison.difference,
             interval=(0, 0) if other == version else comparison.interval,
-            verdict="unchanged" if other == version else verdict_of(comparison),
+            verdict="unchanged" if other == version else _verdict(report, pairs, at_worst),
         )
     return f"Scored {len(pairs)} {settings.split} tasks."
+
+
+def _was_searched_on(context: RunContext, version: str) -> bool:
+    """The search kept what was lucky on its own rollouts, so those would favour it again."""
+    with context.archive.scope(context.run.project_id) as scope:
+        seen = datasets.trained_keys(scope, skills.get_version(scope, version))
+    return bool(seen) and any(t.key in seen for t in load_tasks(context, context.settings.split))
 
 
 async def blind_preferences(
@@ -136,10 +161,11 @@ def _kernel_scores(
 
 async def _pairs(
     context: RunContext, report: Report, versions: Sequence[str], split: Split, fresh: bool
-) -> Pairs:
+) -> tuple[Pairs, Pairs]:
+    """On the tasks that both finished; and also counting the second's unfinished ones as lost."""
     settings, runner, tasks = context.settings, Runner(context, Pace()), load_tasks(context, split)
     jobs = runner.jobs(versions, tasks, range(settings.repeats or 1), fresh)
-    activity = "Final test" if fresh else "Evaluating"
+    activity = "Final test" if context.run.kind == "optimize" else "Evaluating"
     measures = await runner.run(jobs, activity, traces=settings.timed, until_cap=True)
     report.kernels = _kernel_scores(measures, versions, split)
     size, units = len(tasks), f"{split} tasks"
@@ -154,4 +180,4 @@ async def _pairs(
             f"{missing} of {size} {units} are left out: "
             "a rollout ended in an error, or a cap was reached."
         )
-    return pairs
+    return pairs, pairs.with_losses(before)

@@ -129,7 +129,7 @@ def _kind_of(cause: Exception) -> str:
 async def _rollout(turn: Turn, run_id: str | None, payload: Json) -> Json:
     async def work(context: RunContext) -> Json:
         context.budget.limits = Limits.model_validate(payload["limits"])
-        result = await attempt(context, Job.model_validate(payload["job"]), payload["stored"])
+        result = await attempt(context, Job.model_validate(payload["job"]), payload["paid_by"])
         return result.model_dump(mode="json")
 
     assert run_id

@@ -10,6 +10,7 @@ from skillratchet.gates.memorising import TrainingText
 from skillratchet.records import EditRecord
 from skillratchet.settings.harness import EVALS_FOLDER
 from skillratchet.skills import SKILL_MD, Fate, Region, Skill, apply_edit, check_skill
+from worker.engine.results import task_scores
 from worker.engine.search import Search
 from worker.prompts import readable_files
 
@@ -76,7 +77,8 @@ class Guards:
         for repeat in (0, 1):
             if broken is None or broken:
                 measures = await search.measure([parent, candidate], "regression", None, [repeat])
-                now = set(search.pairs(measures, parent, candidate).broken)
+                passed = task_scores(measures, parent.hash, search.settings.metric)
+                now = set(search.pairs(measures, parent, candidate).with_losses(passed).broken)
                 broken = now if broken is None else broken & now
         detail = f"Breaks {len(broken or ())} of {size} regression tasks in both of two tries."
         condition = Condition(name="Regression split", passed=not broken, detail=detail)

@@ -117,6 +117,9 @@ class Rollout(ProjectTable):
     __tablename__ = "rollouts"
 
     key: Mapped[str] = mapped_column(primary_key=True)
+    # Two runs at once may each pay for one. No foreign key: other runs may rely on it.
+    paid_by: Mapped[str] = mapped_column(primary_key=True)
+    reusable: Mapped[bool]
     outcome: Mapped[Json]
 
 
@@ -131,6 +134,7 @@ class Sample(Table):
 
     run_id: Mapped[str] = mapped_column(owner("runs.id"))
     rollout_key: Mapped[str]
+    paid_by: Mapped[str]
     grade_key: Mapped[str] = mapped_column(index=True)
     step: Mapped[int]
     version: Mapped[str]
@@ -143,6 +147,7 @@ class Sample(Table):
     grade: Mapped[Json | None]
     tokens: Mapped[int]
     seconds: Mapped[float]
+    judge_usd: Mapped[float]
     error: Mapped[str | None]
 
 
