@@ -21,11 +21,14 @@ class ComparedRun(BaseModel):
 
 def compare_runs(scope: Scope, runs: Sequence[Run]) -> list[ComparedRun]:
     rows = [ComparedRun(run=RunView.of(run)) for run in runs]
-    first, baseline = runs[0], results.best_on_test(scope, runs[0])
+    first, baseline = runs[0], results.scores_on_test(scope, runs[0], runs[0].best_version)
     for row, run in zip(rows[1:], runs[1:], strict=True):
         fitted = row.run.settings.these_tasks_only or rows[0].run.settings.these_tasks_only
         if _yardstick(run) == _yardstick(first) and not fitted:
-            scores, settings = results.best_on_test(scope, run), row.run.settings
+            scores, settings = (
+                results.scores_on_test(scope, run, run.best_version),
+                row.run.settings,
+            )
             pairs = Pairs.of(baseline, scores, settings.bounded, settings.timed)
             row.against_first = pairs.compare() if pairs else None
     own = [(row, row.run.test.p_value) for row in rows if row.run.test]

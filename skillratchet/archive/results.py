@@ -102,9 +102,9 @@ def outcomes(scope: Scope, run: Run, keys: Sequence[str]) -> dict[str, Outcome]:
     return {rollout.key: Outcome.model_validate(rollout.outcome) for rollout in found}
 
 
-def best_on_test(scope: Scope, run: Run) -> dict[str, float]:
+def scores_on_test(scope: Scope, run: Run, version: str) -> dict[str, float]:
     query = select(Sample.task_id, func.avg(_metric(run))).where(*_graded_on_test(run))
-    query = query.where(Sample.version == run.best_version).group_by(Sample.task_id)
+    query = query.where(Sample.version == version).group_by(Sample.task_id)
     return dict(scope.session.execute(query).all())
 
 
