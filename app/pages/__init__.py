@@ -7,6 +7,7 @@ from app.pages import (
     connections,
     datasets,
     door,
+    generations,
     history,
     home,
     infinity,
@@ -16,18 +17,21 @@ from app.pages import (
     skills,
     steps,
     team,
+    transfer,
 )
 
 router = APIRouter(include_in_schema=False)
 router.include_router(door.router)
-# new_run and history come before runs, whose /runs/{id} would take their paths
+# new_run, history and transfer come before runs, whose /runs/{id} would take their paths
 for page in (
     home,
     connections,
     skills,
     datasets,
+    generations,
     new_run,
     history,
+    transfer,
     runs,
     steps,
     infinity,
