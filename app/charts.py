@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Self
 
+from app.comparing import ComparedMethod, ComparedRun
 from skillratchet.kernels import Samples
 from skillratchet.records import SplitScore, StepRecord
 
@@ -76,6 +77,41 @@ def timing_chart(samples: Samples) -> TimingChart:
     calls = [*samples.reference_ms, *samples.candidate_ms]
     axis = Axis.over([0, min(max(calls), 2 * max(side.median for side in sides))], least_span=1e-4)
     return TimingChart(sides, axis, sum(ms > axis.ticks[-1] for ms in calls))
+
+
+@dataclass(frozen=True)
+class Gain:
+    method: str
+    spent: float
+    difference: float
+    interval: tuple[float, float]
+    run: str | None = None  # or else it is the method's mean
+
+
+@dataclass(frozen=True)
+class GainChart:
+    points: list[Gain]
+    by_cost: bool
+    x: Axis
+    y: Axis
+
+
+def gain_chart(
+    rows: Sequence[ComparedRun], methods: Sequence[ComparedMethod], by_cost: bool
+) -> GainChart | None:
+    points = []
+    for row in rows:
+        if (test := row.run.test) and row.run.method and row.run.scale is rows[0].run.scale:
+            spent = (row.usd or 0) if by_cost else row.run.usage.rollouts
+            points.append(Gain(row.run.method, spent, test.difference, test.interval, row.run.id))
+    for mean in methods:
+        spent = (mean.usd or 0) if by_cost else mean.rollouts
+        points.append(Gain(mean.method, spent, mean.gain.difference, mean.gain.interval))
+    if not points:
+        return None
+    x = Axis.over([0, *(point.spent for point in points)], least_span=1e-4 if by_cost else 5)
+    y = Axis.over([0, *(end for point in points for end in point.interval)])
+    return GainChart(points, by_cost, x, y)
 
 
 def score_chart(steps: Sequence[StepRecord], seed: str, by_cost: bool) -> ScoreChart | None:

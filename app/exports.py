@@ -10,7 +10,7 @@ from skillratchet.exports.cells import inert
 COLUMNS = (
     *("id", "created_at", "created_by", "skill", "dataset", "kind", "method", "target", "status"),
     *("verdict", "split", "n", "seed", "score", "difference", "interval_low", "interval_high"),
-    *("rollouts", "usd", "minutes", "tags", "best_version"),
+    *("rollouts", "usd", "minutes", "tags", "best_version", "model_labelled"),
 )
 
 

@@ -15,14 +15,15 @@ from skillratchet.archive.results import state_of
 from skillratchet.archive.tables import utc_now
 from skillratchet.paths import TEMPLATES
 from skillratchet.records import ACTIVE, ENDED
+from skillratchet.settings.groups import MOST_RUNS
 from skillratchet.settings.team import TEAM_ROLES
 from skillratchet.wording import SHARE, SPEEDUP
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 _TONES = {
-    "good": "improved accept accept_new_best kept passed released faster correct",
-    "bad": "worse reject failed critical unsafe memorises lost slower",
-    "warn": "inconclusive paused awaiting_approval warning error mixed",
+    "good": "improved accept accept_new_best kept passed released approved faster correct",
+    "bad": "worse reject failed critical unsafe memorises lost declined slower",
+    "warn": "inconclusive paused awaiting_approval awaiting_review unserved model-labelled warning error mixed",
     "live": "running queued building measuring",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
@@ -98,7 +99,13 @@ environment.filters.update(
     words=lambda name: str(name).replace("_", " "),
 )
 environment.globals.update(
-    ACTIVE=ACTIVE, ENDED=ENDED, SHARE=SHARE, TEAM_ROLES=TEAM_ROLES, charts=charts, state_of=state_of
+    ACTIVE=ACTIVE,
+    ENDED=ENDED,
+    MOST_RUNS=MOST_RUNS,
+    SHARE=SHARE,
+    TEAM_ROLES=TEAM_ROLES,
+    charts=charts,
+    state_of=state_of,
 )
 
 

@@ -18,8 +18,10 @@ def story(scope: Scope, run: Run, by_cost: bool = False) -> dict[str, object]:
     parents: dict[str, str | None] = {run.seed_version: None}
     for candidate in (candidate for step in steps for candidate in step.candidates):
         parents.setdefault(candidate.version, candidate.parent)
+    frozen = run.settings["harness"]["frozen_skill"]
     return {
         "run": view,
+        "frozen": frozen and skills.get_version(scope, frozen),
         "scale": view.scale,
         "steps": steps,
         "by_cost": by_cost,

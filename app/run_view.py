@@ -56,6 +56,7 @@ class RunView(Report):
     headline: str | None  # the result in one sentence
     skill_name: str
     dataset_name: str
+    model_labelled: bool  # a model wrote tasks of its dataset
     seed_version: str
     best_version: str
     steps: int
@@ -77,11 +78,15 @@ class RunView(Report):
             "tags": [tag.name for tag in run.tags],
             "skill_name": run.skill.name,
             "dataset_name": run.dataset.name,
+            "model_labelled": run.dataset.summary.get("model_labelled", False),
             "steps": run.step,
             "usage": Usage.of(run),
         }
         view = cls.model_validate(run.report | same_name | derived)
-        view.headline = headline(run.verdict, view, view.scale)
+        subject = "harness" if run.method == "harnessopt" else "skill"
+        view.headline = headline(run.verdict, view, view.scale, subject)
+        if view.headline and view.model_labelled:
+            view.headline += " The tasks are model-labelled."
         return view
 
     @property

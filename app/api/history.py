@@ -9,7 +9,7 @@ from markupsafe import Markup
 from pydantic import TypeAdapter
 
 from app.api.replies import Listing, ZipResponse, attachment, listing
-from app.comparing import ComparedRun, compare_runs
+from app.comparing import ComparedMethod, ComparedRun, compare_methods, compare_runs
 from app.dependencies import ScopeDep, WindowDep
 from app.exports import runs_csv
 from app.rendering import html
@@ -18,16 +18,29 @@ from app.run_view import RunView
 from skillratchet.archive import history, runs, skills
 from skillratchet.archive.history import RunFilter
 from skillratchet.archive.scope import Window
+from skillratchet.archive.tables import Run
 from skillratchet.errors import BadInputError, NotFoundError
 from skillratchet.exports.methods import method_files
 from skillratchet.paths import STATIC
+from skillratchet.settings.groups import MOST_RUNS
 from skillratchet.skills.packing import PackedFile, write_zip
 
 router = APIRouter(prefix="/runs", tags=["history"])
 
-MOST_COMPARED = 8
 FilterDep = Annotated[RunFilter, Depends()]
 RunIds = Annotated[list[str], Query(alias="run", default_factory=list)]
+
+
+def chosen_runs(scope: ScopeDep, ids: RunIds, tag: str = "") -> list[Run]:
+    """Those named by `run`, and then those with the tag, oldest first."""
+    tagged = history.search(scope, RunFilter(tag=tag), Window(MOST_RUNS + 1)).items if tag else []
+    wanted = dict.fromkeys([*ids, *(run.id for run in reversed(tagged))])
+    if not 2 <= len(wanted) <= MOST_RUNS:
+        raise BadInputError(f"Choose from 2 to {MOST_RUNS} runs to compare.")
+    return [runs.get(scope, id) for id in wanted]
+
+
+ChosenRuns = Annotated[list[Run], Depends(chosen_runs)]
 
 
 @router.get("")
@@ -47,10 +60,13 @@ def export_runs(format: Literal["csv", "json"], scope: ScopeDep, wanted: FilterD
 
 
 @router.get("/compare")
-def compare(scope: ScopeDep, ids: RunIds) -> list[ComparedRun]:
-    if not 2 <= len(set(ids)) <= MOST_COMPARED:
-        raise BadInputError(f"Choose from 2 to {MOST_COMPARED} runs to compare.")
-    return compare_runs(scope, [runs.get(scope, id) for id in dict.fromkeys(ids)])
+def compare(scope: ScopeDep, chosen: ChosenRuns) -> list[ComparedRun]:
+    return compare_runs(scope, chosen)
+
+
+@router.get("/compare/methods")
+def compare_by_method(scope: ScopeDep, chosen: ChosenRuns) -> list[ComparedMethod]:
+    return compare_methods(scope, chosen)
 
 
 @router.get("/{id}/report.html", response_class=HTMLResponse)

@@ -9,7 +9,8 @@ from app.api.replies import Listing, View, ZipResponse, listing, zipped
 from app.dependencies import ArchiveDep, Caller, CallerDep, ScopeDep, WindowDep
 from app.run_view import RunView
 from skillratchet import submission
-from skillratchet.archive import Scope, comments, events, history, runs, skills
+from skillratchet.archive import Scope, briefs, comments, events, history, runs, skills
+from skillratchet.archive.briefs import BriefAnswer
 from skillratchet.archive.tables import Run
 from skillratchet.records import StepRecord
 from skillratchet.settings.run import RunSettings
@@ -77,6 +78,22 @@ def resume_run(id: str, scope: ScopeDep, caller: CallerDep) -> RunView:
 @router.post("/{id}/cancel")
 def cancel_run(id: str, scope: ScopeDep, caller: CallerDep) -> RunView:
     return _recorded(scope, caller, "cancelled", runs.cancel(scope, id, caller.name))
+
+
+@router.post("/{id}/approve")
+def approve_brief(
+    id: str, scope: ScopeDep, caller: CallerDep, body: BriefAnswer | None = None
+) -> RunView:
+    """Let `harnessopt` carry out the brief that the run waits on."""
+    run = briefs.answer(scope, id, caller.name, True, body or BriefAnswer())
+    return _recorded(scope, caller, "approved the brief of", run)
+
+
+@router.post("/{id}/decline")
+def decline_brief(id: str, scope: ScopeDep, caller: CallerDep, body: BriefAnswer) -> RunView:
+    """The optimizer writes another brief from the comment. To end the run, cancel it."""
+    run = briefs.answer(scope, id, caller.name, False, body)
+    return _recorded(scope, caller, "declined the brief of", run)
 
 
 @router.post("/{id}/budget")

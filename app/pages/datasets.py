@@ -5,6 +5,7 @@ from contextlib import suppress
 from fastapi import APIRouter, Response, UploadFile
 
 from app.api import datasets as api
+from app.api.generations import list_generations
 from app.dependencies import ArchiveDep, CallerDep, ScopeDep
 from app.pages.screen import FieldsDep, PageDep, ScreenDep
 from skillratchet.archive.scope import Window
@@ -15,12 +16,13 @@ from skillratchet.errors import BadInputError
 
 router = APIRouter(prefix="/datasets")
 
-DOUBTS_SHOWN = Window(10)
+DOUBTS_SHOWN = UNREVIEWED_SHOWN = Window(10)
 
 
 @router.get("")
 def datasets_page(screen: ScreenDep, scope: ScopeDep, window: PageDep) -> Response:
-    return screen.show("datasets", found=api.list_datasets(scope, window), window=window)
+    found, unreviewed = api.list_datasets(scope, window), list_generations(scope, UNREVIEWED_SHOWN)
+    return screen.show("datasets", found=found, unreviewed=unreviewed, window=window)
 
 
 @router.post("/preview")

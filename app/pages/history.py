@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from app import charts
 from app.api import history as api
 from app.dependencies import ScopeDep
 from app.pages.new_run import FORM
@@ -23,8 +24,10 @@ def history_page(
 
 
 @router.get("/compare")
-def compare_page(screen: ScreenDep, scope: ScopeDep, ids: api.RunIds) -> Response:
-    rows = api.compare(scope, ids)
+def compare_page(
+    screen: ScreenDep, scope: ScopeDep, chosen: api.ChosenRuns, by: str = ""
+) -> Response:
+    rows, methods = api.compare(scope, chosen), api.compare_by_method(scope, chosen)
     filled = [FORM.fill(row.run.settings.model_dump(mode="json")) for row in rows]
     settings = {
         name: [fields.get(name, known.default) for fields in filled]
@@ -32,4 +35,8 @@ def compare_page(screen: ScreenDep, scope: ScopeDep, ids: api.RunIds) -> Respons
         if name not in ("skill", "dataset", "version", "method", "target")
     }
     differing = {name: values for name, values in settings.items() if len(set(values)) > 1}
-    return screen.show("compare", rows=rows, differing=differing)
+    priced = all(row.usd for row in rows if row.run.test)
+    chart = charts.gain_chart(rows, methods, by_cost=priced and by != "rollouts")
+    return screen.show(
+        "compare", rows=rows, methods=methods, chart=chart, priced=priced, differing=differing
+    )

@@ -2,15 +2,17 @@
 
 from fastapi import APIRouter, Request, Response
 
-from app.api import examples
+from app.api import examples, groups
 from app.api import runs as api
 from app.dependencies import ArchiveDep, CallerDep, ScopeDep
-from app.pages.screen import FieldsDep, ScreenDep, parsed
+from app.pages.screen import FieldsDep, ScreenDep, listed, parsed, ticked
 from app.pages.settings_form import SettingsForm
 from skillratchet.archive import Scope, connections, datasets, history, runs, skills
 from skillratchet.archive.scope import Window
 from skillratchet.archive.tables import Json
 from skillratchet.errors import BadInputError
+from skillratchet.groups import comparison_runs
+from skillratchet.settings.groups import MethodComparison
 from skillratchet.settings.run import RunSettings
 
 router = APIRouter(prefix="/runs")
@@ -29,7 +31,7 @@ def new_run_page(
     version: str = "",
 ) -> Response:
     """`copy` names a run, and `version=best` goes on from its best version."""
-    recent = [run.target for run in history.search(scope, history.RunFilter(), Window(20)).items]
+    recent = _recent_targets(scope)
     settings: Json = {"target": recent[0]} if recent else {}
     if example or copy:
         settings |= examples.settings_of(example) if example else _copied(scope, copy, version)
@@ -40,7 +42,7 @@ def new_run_page(
         "new_run",
         inputs=FORM.inputs,
         values=values,
-        recent=dict.fromkeys(recent),
+        models=model_choices(scope),
         skills=skills.page(scope, CHOICES).items,
         datasets=datasets.page(scope, CHOICES).items,
         connections=connections.page(scope, CHOICES).items,
@@ -52,23 +54,52 @@ def estimate(
     screen: ScreenDep, caller: CallerDep, fields: FieldsDep, archive: ArchiveDep
 ) -> Response:
     """Asked at every change, so a form that is not yet complete is no error."""
-    plan, problem = None, None
+    plan, problem, requests = None, None, []
     try:
-        plan = api.estimate_run(_settings(fields), caller, archive) if "target" in fields else None
+        if "target" in fields:
+            with archive.scope(caller.project_id) as scope:
+                asked = _comparison(fields)
+                requests = comparison_runs(scope, asked) if asked else [_settings(fields)]
+            plan = api.estimate_run(requests[0], caller, archive)
     except BadInputError as error:
         problem = str(error)
-    return screen.show("estimate", plan=plan, problem=problem)
+    return screen.show("estimate", plan=plan, problem=problem, runs=len(requests))
 
 
 @router.post("")
 def start(screen: ScreenDep, caller: CallerDep, fields: FieldsDep, scope: ScopeDep) -> Response:
+    if asked := _comparison(fields):
+        return screen.go(f"/runs/compare?tag={groups.start_comparison(asked, scope, caller).tag}")
     return screen.go(f"/runs/{api.start_run(_settings(fields), scope, caller).id}")
+
+
+def model_choices(scope: Scope) -> list[str]:
+    priced = (
+        f"{connection.name}:{model}"
+        for connection in connections.page(scope, CHOICES).items
+        for model in connection.prices or [""]
+    )
+    return list(dict.fromkeys([*_recent_targets(scope), *priced]))
+
+
+def _recent_targets(scope: Scope) -> list[str]:
+    return [run.target for run in history.search(scope, history.RunFilter(), Window(20)).items]
+
+
+def _comparison(fields: dict[str, str]) -> MethodComparison | None:
+    others, seeds = ticked(fields, "compare.methods"), listed(fields, "compare.seeds")
+    if not (others or seeds):
+        return None
+    settings = _settings(fields)
+    asked = {"methods": [settings.method, *others], "seeds": seeds or [settings.seed]}
+    return parsed(MethodComparison, asked | {"settings": settings})
 
 
 def _settings(fields: dict[str, str]) -> RunSettings:
     """One menu chooses the skill and its version, as SKILL or SKILL@VERSION."""
     skill, _, version = fields.get("skill", "").partition("@")
-    return parsed(RunSettings, FORM.read(fields) | {"skill": skill, "version": version or None})
+    own = {name: text for name, text in fields.items() if not name.startswith("compare.")}
+    return parsed(RunSettings, FORM.read(own) | {"skill": skill, "version": version or None})
 
 
 def _copied(scope: Scope, id: str, version: str) -> Json:

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Form, Response
 
 from app.api import runs as api
 from app.dependencies import CallerDep, ScopeDep
-from app.pages.screen import FieldsDep, ScreenDep, parsed
+from app.pages.screen import FieldsDep, ScreenDep, listed, parsed
 from app.run_report import story
 from app.run_view import RunView
 from skillratchet.archive import comments, runs
+from skillratchet.archive.briefs import BriefAnswer
 from skillratchet.settings.team import Caps, NewComment, Tags
 
 router = APIRouter(prefix="/runs/{id}")
@@ -42,10 +43,18 @@ def raise_budget(
     return screen.go(f"/runs/{id}")
 
 
+@router.post("/brief")
+def answer_brief(
+    id: str, screen: ScreenDep, caller: CallerDep, fields: FieldsDep, scope: ScopeDep
+) -> Response:
+    answer = api.approve_brief if fields.pop("answer", "") == "approve" else api.decline_brief
+    answer(id, scope, caller, parsed(BriefAnswer, fields))
+    return screen.go(f"/runs/{id}")
+
+
 @router.post("/tags")
 def set_tags(id: str, screen: ScreenDep, fields: FieldsDep, scope: ScopeDep) -> Response:
-    tags = [tag for tag in fields.get("tags", "").split(",") if tag.strip()]
-    api.set_tags(id, parsed(Tags, {"tags": tags}), scope)
+    api.set_tags(id, parsed(Tags, {"tags": listed(fields, "tags")}), scope)
     return screen.go(f"/runs/{id}")
 
 

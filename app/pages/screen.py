@@ -34,8 +34,10 @@ class Screen:
 
     def here(self, path: str | None = None, /, **changes: object) -> str:
         """This page's address with some of its query changed. Paging starts afresh."""
-        query = {**self.request.query_params, "offset": None, **changes}
-        kept = urlencode({name: value for name, value in query.items() if value})
+        given = self.request.query_params
+        query = {name: list(filter(None, given.getlist(name))) for name in given}
+        changed = {**query, "offset": None, **changes}
+        kept = urlencode({name: value for name, value in changed.items() if value}, doseq=True)
         return f"{self.base + path if path else self.request.url.path}?{kept}".removesuffix("?")
 
 
@@ -47,6 +49,15 @@ async def fields_of(request: Request) -> dict[str, str]:
     """The text fields that were filled in. Name it before a scope, which may lock the archive."""
     form = await request.form()
     return {name: v.strip() for name, v in form.items() if isinstance(v, str) and v.strip()}
+
+
+def listed(fields: Mapping[str, str], name: str) -> list[str]:
+    return [item.strip() for item in fields.get(name, "").split(",") if item.strip()]
+
+
+def ticked(fields: Mapping[str, str], name: str) -> list[str]:
+    """The options chosen in the macro `ticks`."""
+    return [option for field, option in fields.items() if field.startswith(f"{name}.")]
 
 
 def parsed(model: type[Model], values: Mapping[str, object]) -> Model:

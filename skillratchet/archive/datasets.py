@@ -14,6 +14,7 @@ from skillratchet.archive.sql import chunks, insert_new
 from skillratchet.archive.tables import DatasetRow, Json, Run, TaskRow, Version, new_id
 from skillratchet.datasets import Dataset, Split, Task, load_dataset
 from skillratchet.datasets.needs import documents_of, judge_questions, why_an_agent
+from skillratchet.datasets.review import LABELLED_BY
 from skillratchet.grading import GraderSettings, choose_grader
 from skillratchet.hashing import content_key
 from skillratchet.skills import estimate_tokens
@@ -33,6 +34,7 @@ class DatasetSummary(BaseModel):
     needs_agent: str | None = None  # the reason
     has_files: bool = False  # other than images
     multi_turn: bool = False
+    model_labelled: bool = False  # some or all of its tasks
 
 
 def read(
@@ -80,6 +82,7 @@ def summarize(dataset: Dataset) -> DatasetSummary:
         judged=fmean(map(judge_questions, some)),
         needs_agent=why_an_agent(dataset.tasks, dataset.blobs),
         has_files=any(map(documents_of, dataset.tasks)),
+        model_labelled=any(LABELLED_BY in task.metadata for task in dataset.tasks),
         multi_turn=any(task.history or task.follow_ups for task in dataset.tasks),
     )
 

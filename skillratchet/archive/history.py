@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, or_, select
+from sqlalchemy import ColumnElement, func, or_, select
 
 from skillratchet.archive import comments, runs
 from skillratchet.archive.scope import Page, Scope, Window
-from skillratchet.archive.tables import Comment, DatasetRow, Run, RunTag, SkillRow
+from skillratchet.archive.tables import Comment, DatasetRow, Rollout, Run, RunTag, Sample, SkillRow
 from skillratchet.errors import BadInputError, ConflictError
 from skillratchet.records import Estimate
 from skillratchet.settings.run import RunSettings
@@ -74,6 +74,20 @@ def pace_of(scope: Scope, settings: RunSettings) -> float | None:
     )
     last = scope.session.scalars(alike.order_by(Run.created_at.desc()).limit(1)).first()
     return last.seconds / (last.rollouts - last.cached) if last else None
+
+
+def usd_with_cached(scope: Scope, run: Run) -> float | None:
+    """What the run would have cost with no cache. Cached grades count at the run's own mean."""
+    if (paid := runs.usd_of(run)) is None or not run.cached:
+        return paid
+    reused = (
+        select(func.sum(Rollout.outcome["usd"].as_float()))
+        .join(Sample, Sample.rollout_key == Rollout.key)
+        .where(Sample.run_id == run.id, Sample.cached)
+    )
+    judged = sum(spend.usd or 0 for spend in run.spend if spend.role == "judge")
+    grades = judged * run.cached / max(run.rollouts - run.cached, 1)
+    return paid + float(scope.session.scalar(reused) or 0) + grades
 
 
 def set_tags(run: Run, names: Sequence[str]) -> None:

@@ -52,6 +52,11 @@ def resume(scope: Scope, id: str) -> Run:
     return run
 
 
+def stop_waiting(scope: Scope, id: str) -> Run:
+    wake_after_commit(scope.session, "runs")
+    return _move(scope, id, ("awaiting_approval",), "queued", None)
+
+
 def cancel(scope: Scope, id: str, by: str) -> Run:
     unended: tuple[Status, ...] = (*ACTIVE, "paused", "awaiting_approval", "cancelled")
     return _move(scope, id, unended, "cancelled", f"Cancelled by {by}.")

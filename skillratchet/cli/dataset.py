@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from skillratchet.cli.runs import BaseUrl, Skill
 from skillratchet.cli.terminal import printable
 from skillratchet.errors import BadInputError
 
 if TYPE_CHECKING:
     from skillratchet.datasets import Dataset
 
-app = typer.Typer(help="Look at a dataset.", no_args_is_help=True)
+app = typer.Typer(help="Look at a dataset, or have one written.", no_args_is_help=True)
 
 _TASKS_SHOWN = 10
 _LABELS_SHOWN = 12
@@ -38,6 +39,21 @@ def show(
         typer.echo(json.dumps(_as_json(dataset)))
     else:
         _print(dataset)
+
+
+@app.command()
+def generate(
+    skill: Skill,
+    model: Annotated[str, typer.Option(help="Writes the tasks, as PROVIDER:NAME.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.yaml", help="For you to review.")],
+    count: Annotated[int, typer.Option(help="How many tasks to ask for.")] = 60,
+    focus: Annotated[str, typer.Option(help="What real tasks look like.")] = "",
+    base_url: BaseUrl = None,
+) -> None:
+    """Have a model write tasks for a skill. They are marked model-labelled, and need a review."""
+    from skillratchet.cli.generate import generate_file
+
+    generate_file(skill, model, base_url, out, {"count": count, "focus": focus})
 
 
 def parse_columns(pairs: list[str]) -> dict[str, str]:

@@ -28,6 +28,17 @@ def to_the_end(client: Client, run: Json, out: Path | None, as_json: bool) -> in
     run = watch(client, run)
     if out and run["status"] == "finished":
         say(f"Wrote {report.write(client, run, out)}.")
+    say_ending(run, out)
+    if as_json:
+        print(json.dumps(run))
+    elif run["headline"]:
+        print(printable(run["headline"]))
+    worse = run["against"] and run["against"]["verdict"] == "worse"
+    return 0 if run["status"] == "finished" and not worse else 1
+
+
+def say_ending(run: Json, out: Path | None) -> None:
+    which = run["id"] + (f" --out {out}" if out else "")
     if run["status"] == "finished":
         say(f"{run['stop_reason']} {report.usage(run)}")
         for line in report.kernels(run):
@@ -35,13 +46,11 @@ def to_the_end(client: Client, run: Json, out: Path | None, as_json: bool) -> in
     else:
         say(f"The run is {run['status'].replace('_', ' ')}: {run['stop_reason']}")
     if run["status"] == "paused":
-        say(f"To go on: skillratchet resume {run['id']}" + (f" --out {out}" if out else ""))
-    if as_json:
-        print(json.dumps(run))
-    elif run["headline"]:
-        print(printable(run["headline"]))
-    worse = run["against"] and run["against"]["verdict"] == "worse"
-    return 0 if run["status"] == "finished" and not worse else 1
+        say(f"To go on: skillratchet resume {which}")
+    if run["status"] == "awaiting_approval":
+        say("\n".join(report.brief(run["briefs"][-1])))
+        say(f"To approve it: skillratchet approve {which}")
+        say(f"To ask for another: skillratchet decline {which} --comment WHY")
 
 
 def watch(client: Client, run: Json) -> Json:

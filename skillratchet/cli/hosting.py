@@ -96,7 +96,7 @@ def service() -> Iterator[Client]:
             web, worker = processes.web(listener), processes.worker(one_run=True)
             with processes.running(web, worker), own_token(open_archive()) as token:
                 url = processes.address_of(listener)
-                yield Client(url, token, children=(web, worker), on_run=worker.tell)
+                yield Client(url, token, children=(web, worker), on_run=worker.retell)
 
 
 def _announced(config: Config) -> dict[str, str] | None:

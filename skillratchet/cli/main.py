@@ -2,7 +2,7 @@
 
 import typer
 
-from skillratchet.cli import dataset, kernel, outer_loop, runs, service, skill, team
+from skillratchet.cli import dataset, groups, kernel, outer_loop, runs, service, skill, team
 from skillratchet.cli.terminal import say
 from skillratchet.errors import BadInputError, ConflictError, NotFoundError, ServiceError
 
@@ -15,6 +15,7 @@ app = typer.Typer(
 )
 app.add_typer(runs.app)
 app.add_typer(outer_loop.app)
+app.add_typer(groups.app)
 app.add_typer(service.app)
 app.add_typer(team.app)
 app.add_typer(service.token_app, name="token")

@@ -34,6 +34,14 @@ class Child:
         with suppress(BrokenPipeError):
             self.process.stdin.write(self._told)
 
+    def retell(self, line: str) -> None:
+        """A child reads one line, so a second takes a new process."""
+        if self._told:
+            self.ask_to_end()
+            self.process.wait()
+            self._start()
+        self.tell(line)
+
     def revive(self) -> None:
         if (status := self.process.poll()) is None:
             return

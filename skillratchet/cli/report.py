@@ -59,6 +59,15 @@ def kernels(run: Json) -> list[str]:
     ]
 
 
+def brief(written: Json) -> list[str]:
+    lines = [f"Brief {written['number']}:"]
+    for number, decision in enumerate(written["decisions"], 1):
+        lines.append(f"  {number}. {decision['area'].replace('_', ' ').capitalize()}")
+        lines += [f"     {name}: {decision[name]}" for name in ("problem", "change", "risk")]
+        lines.append(f"     failures: {', '.join(decision['evidence'])}")
+    return lines
+
+
 def usage(run: Json) -> str:
     used = run["usage"]
     cost = f", ${used['usd']:.2f}" if used["usd"] else ""

@@ -12,6 +12,9 @@ Skill = Annotated[Path, Argument(help="A folder, a zip or a Markdown file.")]
 Dataset = Annotated[Path, Argument(help="CSV, xlsx, JSON or YAML, or a folder or zip.")]
 RunId = Annotated[str, Argument(help="The run's id.")]
 Target = Annotated[str | None, Option(metavar="MODEL", help="Does the tasks, as PROVIDER:NAME.")]
+Optimizer = Annotated[
+    str | None, Option(metavar="MODEL", help="Proposes edits. Default: the target.")
+]
 Judge = Annotated[str | None, Option(metavar="MODEL", help="Grades prose answers.")]
 BaseUrl = Annotated[str | None, Option(metavar="URL", help="An OpenAI-compatible server.")]
 Harness = Annotated[
@@ -43,9 +46,7 @@ def optimize(
     skill: Skill,
     dataset: Dataset,
     target: Target = None,
-    optimizer: Annotated[
-        str | None, Option(metavar="MODEL", help="Proposes edits. Default: the target.")
-    ] = None,
+    optimizer: Optimizer = None,
     base_url: BaseUrl = None,
     judge: Judge = None,
     method: Annotated[
@@ -127,6 +128,28 @@ def resume(run: RunId, out: Out = None, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def approve(
+    run: RunId,
+    comment: Annotated[str, Option(help="A note for the optimizer.")] = "",
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Approve the brief that a harnessopt run waits on, and follow the run."""
+    _answer(run, "approve", comment, out, as_json)
+
+
+@app.command()
+def decline(
+    run: RunId,
+    comment: Annotated[str, Option(help="Why. The next brief is written from it.")],
+    out: Out = None,
+    as_json: AsJson = False,
+) -> None:
+    """Decline the brief that a harnessopt run waits on, and wait for the next."""
+    _answer(run, "decline", comment, out, as_json)
+
+
+@app.command()
 def pause(run: RunId) -> None:
     """Pause a run. Nothing that it has paid for is lost."""
     _steer(run, "pause")
@@ -148,6 +171,14 @@ def list_runs(limit: Annotated[int, Option(help="How many, newest first.")] = 20
         for run in client.get("/runs", limit=limit)["items"]:
             result = run["headline"] or run["stop_reason"] or ""
             typer.echo(printable(f"{run['id']}  {run['status']:9}  {run['skill_name']}  {result}"))
+
+
+def _answer(run: str, action: str, comment: str, out: Path | None, as_json: bool) -> None:
+    from skillratchet.cli import follow, hosting
+
+    with hosting.service() as client:
+        found = client.post(f"{follow.path_of(run)}/{action}", json={"comment": comment})
+        raise typer.Exit(follow.to_the_end(client, found, out, as_json))
 
 
 def _steer(run: str, action: str) -> None:

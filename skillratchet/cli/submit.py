@@ -42,19 +42,23 @@ class Submission:
         self._columns = parse_columns(list(arguments.get("column") or []))
 
     def send(self, client: Client) -> Json:
+        return client.post("/runs", json=self.upload(client))
+
+    def upload(self, client: Client) -> Json:
+        """Store the inputs, and return the run's settings."""
         settings = with_connections(client, self._settings, self._base_url)
         mapping = {"columns": json.dumps(self._columns)} if self._columns else {}
         dataset = client.post("/datasets", files={"file": self._dataset}, data=mapping)
         for offered in filter(None, (self._harness, *self._others)):
-            _upload(client, offered)
+            upload_skill(client, offered)
         if self._against:  # first, so that the skill's latest version is the one evaluated
-            settings["against"] = _upload(client, self._against)["version"]
-        skill = _upload(client, self._skill)
+            settings["against"] = upload_skill(client, self._against)["version"]
+        skill = upload_skill(client, self._skill)
         for finding in skill["findings"]:
             if finding["severity"] == "critical":
                 say(f"Warning: {finding['path']}:{finding['line']}: {finding['message']}")
         ids = {"skill": skill["id"], "version": skill["version"], "dataset": dataset["id"]}
-        return client.post("/runs", json=settings | ids)
+        return settings | ids
 
     def _harness_flags(self, arguments: Mapping[str, Any]) -> Json | None:
         """A version is named by its content, so it is known before it is uploaded."""
@@ -133,5 +137,5 @@ def _read_config(path: Path) -> Json:
     return settings
 
 
-def _upload(client: Client, skill: Skill) -> Json:
+def upload_skill(client: Client, skill: Skill) -> Json:
     return client.post("/skills", files={"file": (f"{skill.name}.zip", to_zip(skill))})

@@ -5,9 +5,12 @@ import pytest
 
 from skillratchet.cli import report
 from skillratchet.skills import Skill, SkillFile, load_skill, to_zip
+from tests.methods import harness
 from tests.methods.world import DirectModel, Script
 from tests.support import routing
 from worker.engine import roles
+from worker.harnesses import HARNESSES
+from worker.harnesses.base import Harness
 
 
 @pytest.fixture
@@ -15,6 +18,15 @@ def script(models, monkeypatch):
     models.respond = Script()
     monkeypatch.setattr(roles, "Model", partial(DirectModel, models))
     return models.respond
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    monkeypatch.setitem(HARNESSES, "custom", Harness(harness.run_in_process))
+
+
+def zipped(files):
+    return to_zip(Skill({path: SkillFile(text.encode()) for path, text in files.items()}))
 
 
 class Bench:
@@ -26,7 +38,7 @@ class Bench:
     def start(self, skill=routing.SKILL, tasks=None, **settings):
         lab, tasks = self.lab, tasks or routing.tasks_csv(train=8, val=4, test=4)
         if isinstance(skill, dict):
-            skill = to_zip(Skill({path: SkillFile(text.encode()) for path, text in skill.items()}))
+            skill = zipped(skill)
         inputs = {
             "skill": lab.upload_skill(skill)["id"],
             "dataset": lab.upload_dataset(tasks)["id"],
@@ -34,8 +46,15 @@ class Bench:
         self.run = lab.start(**inputs, **{"repeats": 1, "max_rollouts": 2000} | settings)
         return self.run
 
+    def custom(self, files=None):
+        folder = self.lab.upload_skill(zipped(harness.FOLDER | (files or {})))
+        return {"name": "custom", "version": folder["version"]}
+
     def finish(self, **settings):
-        self.run = self.lab.finish(self.start(**settings))
+        return self.ended(self.start(**settings))
+
+    def ended(self, run):
+        self.run = self.lab.finish(run)
         assert self.run["status"] == "finished", self.run["stop_reason"]
         self.steps = self.lab.steps(self.run)
         return self.run

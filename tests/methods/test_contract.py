@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from skillratchet.settings.methods import MethodChoice
+from tests.methods.harness import approve_every_brief
 from tests.methods.world import WORDY, Script, asked, role_of
 from tests.support import routing
 from worker.methods import METHODS
@@ -12,12 +13,14 @@ from worker.methods import METHODS
 SHORT = {
     "skillopt": {"num_epochs": 3, "batch_size": 8, "minibatch_size": 3, "learning_rate": 1},
     "lite": {"rounds": 3},
+    "harnessopt": {"rounds": 1},
     "evolver": {"max_iterations": 3, "l3_every": 2},
 }
 CASES = {
     "ratchet": {"method": "ratchet"},
     "skillopt": {"method": "skillopt"},
     "lite": {"method": "lite"},
+    "harnessopt": {"method": "harnessopt"},
     "evolver": {"method": "evolver"},
     "shrink": {"method": "ratchet", "objective": "shrink"},
 }
@@ -25,9 +28,13 @@ SIZES = {"train": 8, "val": 4, "test": 4, "regression": 1}
 
 
 @pytest.fixture(params=CASES)
-def case(request):
+def case(request, bench, in_process):
     skill = {"SKILL.md": WORDY, "evals/answers.md": "val-0 and test-0 go to amber."}
-    return {"skill": skill, "tasks": routing.tasks_csv(**SIZES)} | SHORT | CASES[request.param]
+    inputs = {"skill": skill, "tasks": routing.tasks_csv(**SIZES)}
+    if request.param == "harnessopt":
+        approve_every_brief(bench.lab)
+        inputs["harness"] = bench.custom()
+    return inputs | SHORT | CASES[request.param]
 
 
 def paid_for(models):

@@ -6,6 +6,7 @@ No rule helps with invoices, so there is always something left to fix.
 import json
 import re
 
+from tests.methods import harness
 from tests.support import routing
 from tests.support.model_server import Call, text_of
 from worker.models import Reply, ToolCall
@@ -81,6 +82,10 @@ class Script:
     slow_update = {"slow_update_content": "Read the whole message."}
     memory = {"meta_skill_content": "Short rules work."}
 
+    attribute = staticmethod(harness.attribute)
+    brief = staticmethod(harness.brief)
+    patch = harness.patch()
+
     def other(self, call):
         return routing.optimizer(call)
 
@@ -105,6 +110,8 @@ def role_of(call):
         return "target"
     if "tools" in call.body:
         return "agent"
+    if "flag" in call.fields:
+        return "patch"
     if "edits" in call.fields:
         return "merge" if "Merge them" in call.prompt else "analyst"
     roles = {
@@ -113,6 +120,8 @@ def role_of(call):
         "slow_update_content": "slow_update",
         "meta_skill_content": "memory",
         "better": "judge",
+        "failures": "attribute",
+        "decisions": "brief",
     }
     return next((role for field, role in roles.items() if field in call.fields), "other")
 
