@@ -15,6 +15,7 @@ SHORT = {
     "lite": {"rounds": 3},
     "harnessopt": {"rounds": 1},
     "evolver": {"max_iterations": 3, "l3_every": 2},
+    "infinity": {"max_candidates": 2, "repeats": 1},
 }
 CASES = {
     "ratchet": {"method": "ratchet"},
@@ -22,6 +23,7 @@ CASES = {
     "lite": {"method": "lite"},
     "harnessopt": {"method": "harnessopt"},
     "evolver": {"method": "evolver"},
+    "infinity": {"method": "infinity"},
     "shrink": {"method": "ratchet", "objective": "shrink"},
 }
 SIZES = {"train": 8, "val": 4, "test": 4, "regression": 1}

@@ -6,6 +6,7 @@ No rule helps with invoices, so there is always something left to fix.
 import json
 import re
 
+from tests.infinity import world as infinity
 from tests.methods import harness
 from tests.support import routing
 from tests.support.model_server import Call, text_of
@@ -86,6 +87,9 @@ class Script:
     brief = staticmethod(harness.brief)
     patch = harness.patch()
 
+    meta_agent = staticmethod(infinity.meta_agent)
+    review = infinity.APPROVAL
+
     def other(self, call):
         return routing.optimizer(call)
 
@@ -109,7 +113,7 @@ def role_of(call):
     if call.model == "target":
         return "target"
     if "tools" in call.body:
-        return "agent"
+        return "meta_agent" if infinity.is_meta_agent(call) else "agent"
     if "flag" in call.fields:
         return "patch"
     if "edits" in call.fields:
@@ -120,6 +124,7 @@ def role_of(call):
         "slow_update_content": "slow_update",
         "meta_skill_content": "memory",
         "better": "judge",
+        "verdict": "review",
         "failures": "attribute",
         "decisions": "brief",
     }
