@@ -84,6 +84,7 @@ class RunView(Report):
         }
         view = cls.model_validate(run.report | same_name | derived)
         subject = "harness" if run.method == "harnessopt" else "skill"
+        subject = "meta-skill's mean gain" if view.settings.is_outer else subject
         view.headline = headline(run.verdict, view, view.scale, subject)
         if view.headline and view.model_labelled:
             view.headline += " The tasks are model-labelled."

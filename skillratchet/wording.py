@@ -44,7 +44,7 @@ class Scale:
 
 SHARE = Scale(100, 1, "%", " points")
 SPEEDUP = Scale(1, 2, "×", "×")
-GAIN = Scale(100, 1, " points", " points")
+GAIN = Scale(100, 1, " pt", " points")
 
 
 def scale_of(harness: str | None) -> Scale:

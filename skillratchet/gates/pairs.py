@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from math import inf
 from statistics import fmean
 from typing import Self
 
@@ -12,10 +13,14 @@ from skillratchet.wording import SHARE, SPEEDUP
 TIMING_NOISE, MEAN_NOISE = 0.1, 0.02
 
 
+def _within(interval: tuple[float, float], least: float, most: float) -> tuple[float, float]:
+    return float(max(interval[0], least)), float(min(interval[1], most))
+
+
 @dataclass(frozen=True)
 class Pairs:
     scores: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    bounded: bool = True
+    bounded: bool = True  # shares. Scores that are neither these nor speedups are gains in one
     timed: bool = False  # speedups, which are unbounded and never twice the same
 
     @classmethod
@@ -92,15 +97,21 @@ class Pairs:
         return SPEEDUP.change(difference) if self.timed else f"{difference:+z.1%}"
 
     def summarize(self) -> Score:
-        """The later version's score. No speedup is below zero, so nor is its interval."""
+        """The later version's score."""
         score = summarize(self.after, self.bounded)
-        low, high = score.interval
-        return score.model_copy(update={"interval": (max(low, 0.0), high)}) if self.timed else score
+        return score.model_copy(update={"interval": _within(score.interval, *self._range)})
 
     def compare(self, confidence: float = 0.95) -> Comparison:
         comparison = compare(self.before, self.after, confidence, self.bounded)
         changed = {"fixed": len(self.fixed), "broken": len(self.broken)} if self.timed else {}
-        return comparison.model_copy(update=changed)
+        least, most = self._range
+        interval = _within(comparison.interval, least - most, most - least)
+        return comparison.model_copy(update={"interval": interval, **changed})
+
+    @property
+    def _range(self) -> tuple[float, float]:
+        """No speedup is below zero, and no gain is more than a whole share."""
+        return (0, inf) if self.timed else (-inf, inf) if self.bounded else (-1, 1)
 
     def _above(self, one: float, other: float) -> bool:
         return one > other * (1 + TIMING_NOISE if self.timed else 1)
