@@ -23,7 +23,8 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("i
 _TONES = {
     "good": "improved accept accept_new_best kept passed released approved faster correct",
     "bad": "worse reject failed critical unsafe memorises lost declined slower",
-    "warn": "inconclusive paused awaiting_approval awaiting_review unserved model-labelled warning error mixed",
+    "warn": "inconclusive paused awaiting_approval awaiting_review unserved model-labelled "
+    "warning error mixed",
     "live": "running queued building measuring",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}

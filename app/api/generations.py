@@ -62,6 +62,13 @@ def review_generation(
     return DatasetView.model_validate(dataset)
 
 
+@router.delete("/{id}", status_code=204)
+def discard_generation(id: str, scope: ScopeDep, caller: CallerDep) -> None:
+    generation = generations.get(scope, id)
+    events.record(scope, caller.name, f"discarded the tasks written for {generation.skill.name}")
+    generations.discard(scope, generation)
+
+
 def _view(scope: Scope, generation: Generation) -> GenerationView:
     trial = generations.trial_of(scope, generation)
     view = GenerationView.model_validate(generation)

@@ -51,6 +51,12 @@ def review(
     return screen.go(f"/datasets/{dataset.id}")
 
 
+@router.post("/{id}/discard")
+def discard(id: str, screen: ScreenDep, caller: CallerDep, scope: ScopeDep) -> Response:
+    api.discard_generation(id, scope, caller)
+    return screen.go("/datasets")
+
+
 def _review_of(number: int, task: WrittenTask, fields: Mapping[str, str]) -> Json:
     """A task that is kept with other text has been corrected."""
     if not (choice := fields.get(f"{number}.review")):

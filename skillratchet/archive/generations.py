@@ -69,6 +69,13 @@ def review(scope: Scope, generation: Generation, reviews: Sequence[TaskReview]) 
     return stored
 
 
+def discard(scope: Scope, generation: Generation) -> None:
+    """A worker that is still writing stops after its call in flight."""
+    if generation.dataset_id:
+        raise ConflictError("These tasks have been reviewed.")
+    scope.session.delete(generation)
+
+
 def _row(number: int, task: WrittenTask, chosen: TaskReview) -> Json:
     if (chosen.review == "correct") != (chosen.correction not in (None, task)):
         raise BadInputError(f"Task {number}: `correct` takes a changed task, and no other does.")

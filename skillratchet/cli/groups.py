@@ -25,7 +25,7 @@ def compare(
     skill: flags.Skill,
     dataset: flags.Dataset,
     methods: Annotated[
-        list[str], Option("--method", help="May repeat. The others are held to the first.")
+        list[str], Option("--method", help="May repeat. The first is the one to beat.")
     ],
     seeds: Annotated[int, Option(min=1, max=40, help="Runs of each method.")] = 1,
     target: flags.Target = None,

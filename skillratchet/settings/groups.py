@@ -16,7 +16,9 @@ Portable = Literal["chat", "agent", "codex", "claude-code", "opencode"]  # take 
 
 class MethodComparison(Settings):
     settings: RunSettings = Field(description="For every run, but for `method` and `seed`.")
-    methods: list[Method] = Field(min_length=1, description="The others are held to the first.")
+    methods: list[Method] = Field(
+        min_length=1, description="The others are compared with the first."
+    )
     seeds: list[Annotated[int, Field(ge=0, lt=2**63)]] = Field([0], min_length=1)
 
     @model_validator(mode="after")

@@ -82,6 +82,8 @@ def test_a_model_that_writes_nothing_usable_is_not_asked_for_ever(lab, models, g
     found = lab.get(path)
     assert (found["status"], len(models.answered)) == ("failed", 4)
     assert "unusable" in found["error"]
+    logged_in(lab).submit(f"/p/{lab.project_id}{path}/discard")
+    assert lab.get("/generations")["total"] == 0
 
 
 def test_the_command_lines_file_is_refused_until_each_task_is_reviewed(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from skillratchet.gates.intervals import holm
 from tests.support import routing
 from tests.support.browser import logged_in
+from worker.methods import METHODS
 
 PRICE = {"input_per_million": 10, "output_per_million": 10}
 
@@ -52,7 +53,7 @@ def test_every_method_starts_from_the_form_alone_or_beside_others(bench, lab, se
     folder = bench.custom()["version"]
     form = visitor.read(f"{path}/new")
     assert f'value="{folder}"' in form
-    for method in ("ratchet", "skillopt", "lite", "harnessopt", "evolver"):
+    for method in METHODS:
         custom = {"harness.name": "custom", "harness.version": folder}
         assert f'<option value="{method}"' in form
         visitor.submit(path, **fields, method=method, **custom if method == "harnessopt" else {})
