@@ -49,13 +49,13 @@ class KernelResult(BaseModel):
 
     @property
     def state(self) -> str:
-        """One word. A speedup whose interval holds 1 is neither faster nor slower."""
+        """A speedup whose interval holds 1 is neither faster nor slower."""
         if not self.correct:
             return "failed" if self.failure else "compiled"
         if self.interval is None:
             return "correct"
         low, high = self.interval
-        return "faster" if low > 1 else "slower" if high < 1 else "no faster"
+        return "faster" if low > 1 else "slower" if high < 1 else "not clearly faster"
 
 
 class KernelScores(BaseModel):

@@ -68,7 +68,7 @@ class _RowReader:
         if history:
             fields["history"] = history
         if self._describes and answers and not (rubric or "assertions" in fields):
-            answers, rubric = (), answers[0]
+            rubric, answers = answers[0], ()
         if self._columns.keys().isdisjoint(GRADED_BY):
             check_problem("the input", text)
         elif not answers and not rubric and fields.keys().isdisjoint(GRADED_BY):

@@ -82,4 +82,4 @@ def test_the_pages_follow_a_bench_and_keep_markup_as_text(lab, pretender):
     page = visitor.read(str(waiting.url))
     assert page.count("<circle") == 16 and "Pretend card" in page and "the output is off" in page
     assert "&lt;x-evil" in page and "<x-evil" not in page and "hx-get" not in page
-    assert "1 of 3 correct" in visitor.read(path)
+    assert "1 correct · 2 failed" in visitor.read(path)

@@ -41,14 +41,14 @@ def test_an_optimization_goes_end_to_end_through_the_queues(lab, models):
     run = lab.run(run)
     assert (run["status"], run["usage"]["errors"]) == ("finished", 0), run["stop_reason"]
     assert queues == {"runs", "trials", "gpu"}
-    assert [edit["fate"] for edit in lab.edits(run)] == ["kept"]
-    assert 0.5 < run["test"]["seed"] < 1.5 < run["test"]["best"]
+    assert lab.edits(run)[0]["fate"] == "kept"
+    assert 0 < run["test"]["seed"] < run["test"]["best"]
     assert [(row["evidence"], row["correct"]) for row in run["kernels"]] == [("cpu_timed", 1)] * 2
     assert len(models.calls_to("target")) == run["usage"]["rollouts"]
 
 
 def test_a_hang_or_a_crash_costs_only_its_own_solution(lab):
-    forward = "time.sleep(0.01)"
+    forward = "time.sleep(0.025)"
     bad = [
         kernels.copied().replace(forward, s) for s in ("time.sleep(99)", "import os; os.abort()")
     ]

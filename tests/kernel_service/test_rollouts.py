@@ -62,11 +62,12 @@ def test_the_example_can_be_optimized_on(size):
         ({"kernel": {"backend": "cuda"}}, "no speedup"),
         ({"metric": "hard"}, "scored by their speedup"),
         ({"harness": "chat"}, "only together"),
+        ({"kind": "optimize", "method": "harnessopt"}, "harness"),
     ],
 )
 def test_a_run_that_could_score_no_speedup_is_refused(lab, settings, cause):
     with pytest.raises(AssertionError, match=f"^4.*{cause}"):
-        kernels.start(lab, {"val": 1}, kind="evaluate", **settings)
+        kernels.start(lab, {"val": 1}, **{"kind": "evaluate"} | settings)
 
 
 def test_the_solution_is_the_last_block_that_defines_it():

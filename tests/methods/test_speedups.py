@@ -8,6 +8,7 @@ from skillratchet.gates.dead_band import dead_band
 from skillratchet.gates.pairs import Pairs
 from skillratchet.gates.race import no_loss, race
 from skillratchet.gates.strict import strict
+from tests.infinity.world import draft, meta_agent
 from tests.methods.world import append, idea
 from tests.support import kernels
 from tests.support.browser import logged_in
@@ -18,6 +19,7 @@ SHORT = {
     "skillopt": {"num_epochs": 1},
     "lite": {"rounds": 1},
     "evolver": {"max_iterations": 1},
+    "infinity": {"max_candidates": 1, "repeats": 1},
 }
 
 
@@ -35,6 +37,7 @@ def optimize(lab, script, monkeypatch):
         edit = append(TIP, evidence=["train/p2", "train/p3"])
         script.target, script.analyst, script.merge = target, {"edits": [edit]}, {"edits": [edit]}
         script.submit = idea("train/p2", edit | {"checked_against": "train/p4"})
+        script.meta_agent = lambda call: meta_agent(call, lambda *_: draft(edit))
         run = lab.finish(kernels.start(lab, SIZES, **SHORT, **settings))
         assert run["status"] == "finished", run["stop_reason"]
         return run
@@ -47,7 +50,8 @@ def test_a_method_gains_and_no_speedup_is_written_as_a_percentage(lab, optimize,
     run = optimize(1, 9, method=method)
     assert run["verdict"] == "improved" and run["test"]["best"] == pytest.approx(9, rel=0.03)
     step = next(step for step in lab.steps(run) if step["decisions"])
-    assert any("×" in each["detail"] for each in step["decisions"][0]["conditions"])
+    details = [each["detail"] for each in step["decisions"][0]["conditions"]]
+    assert method == "infinity" or "×" in "".join(details)  # its choice has no threshold
     visitor, path = logged_in(lab), f"/p/{lab.project_id}/runs/{run['id']}"
     pages = [visitor.read(path + more) for more in ("", f"/steps/{step['number']}")]
     words = re.sub(r"<[^>]*>", " ", " ".join(pages))

@@ -17,7 +17,7 @@ import torch
 
 class Model(torch.nn.Module):
     def forward(self, x):
-        time.sleep(0.01)
+        time.sleep(0.025)
         return x * {factor}
 
 def get_init_inputs():
@@ -37,7 +37,7 @@ library = ctypes.CDLL(load_inline("f", SOURCE, is_python_module=False, no_implic
 
 class ModelNew(torch.nn.Module):
     def forward(self, x):
-        time.sleep(0.003)
+        time.sleep(0.004)
         y = torch.empty_like(x)
         library.f(ctypes.c_void_p(x.data_ptr()), ctypes.c_void_p(y.data_ptr()), {factor})
         return y
