@@ -49,6 +49,7 @@ def say_ending(run: Json, out: Path | None) -> None:
         say(f"To go on: skillratchet resume {which}")
     if run["status"] == "awaiting_approval":
         say("\n".join(report.brief(run["briefs"][-1])))
+        which += f" --brief {len(run['briefs'])}"
         say(f"To approve it: skillratchet approve {which}")
         say(f"To ask for another: skillratchet decline {which} --comment WHY")
 

@@ -37,6 +37,7 @@ MaxUsd = Annotated[float | None, Option(help="Caps the whole run.")]
 MaxMinutes = Annotated[float | None, Option(help="Caps the whole run.")]
 Concurrency = Annotated[int | None, Option(help="Most model calls at a time. Default: 16.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="For the best version and a report.")]
+Brief = Annotated[int | None, Option(help="The number of the brief that you have read.")]
 AsJson = Annotated[bool, Option("--json", help="Print the run as one JSON object.")]
 
 
@@ -131,22 +132,24 @@ def resume(run: RunId, out: Out = None, as_json: AsJson = False) -> None:
 def approve(
     run: RunId,
     comment: Annotated[str, Option(help="A note for the optimizer.")] = "",
+    brief: Brief = None,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
     """Approve the brief that a harnessopt run waits on, and follow the run."""
-    _answer(run, "approve", comment, out, as_json)
+    _answer(run, "approve", {"comment": comment, "brief": brief}, out, as_json)
 
 
 @app.command()
 def decline(
     run: RunId,
     comment: Annotated[str, Option(help="Why. The next brief is written from it.")],
+    brief: Brief = None,
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
     """Decline the brief that a harnessopt run waits on, and wait for the next."""
-    _answer(run, "decline", comment, out, as_json)
+    _answer(run, "decline", {"comment": comment, "brief": brief}, out, as_json)
 
 
 @app.command()
@@ -173,11 +176,13 @@ def list_runs(limit: Annotated[int, Option(help="How many, newest first.")] = 20
             typer.echo(printable(f"{run['id']}  {run['status']:9}  {run['skill_name']}  {result}"))
 
 
-def _answer(run: str, action: str, comment: str, out: Path | None, as_json: bool) -> None:
+def _answer(
+    run: str, action: str, answer: dict[str, object], out: Path | None, as_json: bool
+) -> None:
     from skillratchet.cli import follow, hosting
 
     with hosting.service() as client:
-        found = client.post(f"{follow.path_of(run)}/{action}", json={"comment": comment})
+        found = client.post(f"{follow.path_of(run)}/{action}", json=answer)
         raise typer.Exit(follow.to_the_end(client, found, out, as_json))
 
 

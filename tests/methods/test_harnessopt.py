@@ -10,6 +10,7 @@ from tests.methods.harness import CODE, CUT, approve_every_brief, decision, patc
 from tests.methods.world import asked, in_turn
 from tests.support import routing
 from tests.support.browser import logged_in, person
+from worker.methods.harnessopt.patch import TRIES
 
 
 @pytest.fixture
@@ -102,27 +103,22 @@ def with_edit(**edit):
     return patch() | {"edits": [*patch()["edits"], {"op": "append"} | edit]}
 
 
-@pytest.mark.parametrize(
-    ("refused", "fate"),
-    [
-        (with_edit(path="environment.py", content="X = 1"), "protected"),
-        (with_edit(path="prompt.txt", content="Be right."), "protected"),
-        (
-            with_edit(op="replace", target="model.chat(asked)", content="model.chat([])"),
-            "unflagged",
-        ),
-        (with_edit(content="".join(f"X{n} = 1\n" for n in range(9))), "too_long"),
-        (patch(f"rules += '{'think ' * 61}'"), "instructs"),
-        (patch("rules = 'train-5'"), "memorises"),
-        (patch(evidence=["train-2"]), "no_evidence"),
-    ],
-)
-def test_the_diff_guard_refuses_a_whole_patch_and_says_why(
-    bench, models, script, finish, refused, fate
-):
-    script.patch = refused
-    finish(first_lines=10, allowlist=["harness.py", "*.txt"])
-    assert set(bench.fates) == {fate} and not bench.decisions
+REFUSED = [
+    (with_edit(path="environment.py", content="X = 1"), "protected"),
+    (with_edit(path="prompt.txt", content="Be right."), "protected"),
+    (with_edit(op="replace", target="chat(asked)", content="chat([])"), "unflagged"),
+    (with_edit(content="".join(f"X{n} = 1\n" for n in range(9))), "too_long"),
+    (patch(f"rules += '{'think ' * 61}'"), "instructs"),
+    (patch("rules = 'train-5'"), "memorises"),
+    (patch(evidence=["train-2"]), "no_evidence"),
+]
+
+
+def test_the_diff_guard_refuses_a_whole_patch_and_says_why(bench, models, script, finish):
+    script.patch = in_turn(*(refused for refused, _ in REFUSED for _ in range(TRIES)))
+    finish(rounds=len(REFUSED) - 1, patience=9, max_lines=10, allowlist=["harness.py", "*.txt"])
+    fates = [{edit["fate"] for edit in step["edits"]} for step in bench.steps[1:]]
+    assert fates == [{fate} for _, fate in REFUSED] and not bench.decisions
     assert bench.edits[0]["detail"] in asked(models, "patch")[1].prompt
 
 

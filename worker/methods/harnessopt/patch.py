@@ -72,10 +72,11 @@ class DiffGuard:
 
     def admit(self, edits: Sequence[EditRecord], flag: str) -> Skill | None:
         """The patched harness, or None with every edit given the patch's fate."""
-        parent, ids = self.search.best, {failure.rollout.task_id for failure in self.failures}
+        parent = self.search.best
+        shown = {failure.rollout.task_id: failure.rollout.task for failure in self.failures}
         for edit in edits:
-            edit.evidence = tuple(task for task in edit.evidence if task in ids)
-        candidate = self.guards.apply_all(parent, edits, list(self.search.train.values()))
+            edit.evidence = tuple(task for task in edit.evidence if task in shown)
+        candidate = self.guards.apply_all(parent, edits, list(shown.values()))
         if refusal := _of_edits(edits) or self._of_diff(parent, candidate, flag):
             for edit in edits:
                 edit.fate, edit.detail = refusal
