@@ -1,7 +1,7 @@
 """Turning a request into a run. All that can be refused before any spend is refused here."""
 
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, inf
 from statistics import fmean
 
 from skillratchet import meta_skill
@@ -70,7 +70,7 @@ def plan(scope: Scope, request: RunSettings) -> Plan:
     if version.skill_id != skill.id:
         raise BadInputError(f"That version is not one of the skill {skill.name!r}.")
     summary = datasets.summary_of(dataset)
-    notes = list(summary.warnings)
+    notes = [] if request.these_tasks_only else list(summary.warnings)  # mostly about splits
     scored = _scored_tasks(scope, request, dataset, version, notes)
     harness = choose_harness(scope, request, version, summary, notes)
     settings = request.model_copy(
@@ -148,7 +148,7 @@ def _max_rollouts(request: RunSettings, sizes: dict[Split, int], notes: list[str
     rollouts = request.max_rollouts or needed or min(max(5 * searchable, 400), 4000)
     if needed and rollouts < needed:
         notes.append(f"{request.method} may take {needed} rollouts, so the cap can cut it short.")
-    if rollouts < 2 * ROLLOUTS_FOR_A_STEP:
+    if rollouts < min(2 * ROLLOUTS_FOR_A_STEP, needed or inf):
         notes.append(f"{rollouts} rollouts afford one step at most. Expect little from it.")
     return rollouts
 

@@ -18,7 +18,7 @@ def store_candidate(scope: Scope, run: Run, skill: Skill, parent: str) -> None:
     skills.store_version(scope, run.skill_id, skill, parent, run.id)
 
 
-def commit(scope: Scope, lease: Lease, step: StepRecord | None, **columns: Any) -> None:
+def commit(scope: Scope, /, lease: Lease, step: StepRecord | None, **columns: Any) -> None:
     """A step and the state that follows it become true together, and only once."""
     number = {"step": step.number} if step else {}
     leases.write(scope.session, lease, attempts=1, **number, **columns)

@@ -121,7 +121,7 @@ def test_only_shared_short_answers_are_labels():
 
 def test_the_command_prints_text_as_text(tmp_path):
     (path := tmp_path / "a.json").write_text(json.dumps([{"b": "[/x] :cat: \x1b[2J", "label": 1}]))
-    arguments = [str(path), "--column", "input=b"]
+    arguments = ["show", str(path), "--column", "input=b"]
     assert "[/x] :cat:  [2J" in CliRunner().invoke(app, arguments).stdout
     (task,) = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)["tasks"]
     assert (task["input"], task["expected"]) == ("[/x] :cat: \x1b[2J", "1")

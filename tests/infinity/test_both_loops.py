@@ -35,6 +35,7 @@ def test_the_better_meta_skill_wins_and_then_serves_a_fourth_skill(loops, lab, w
         0.75,
         "inconclusive",
     )
+    assert -2 <= run["test"]["interval"][0] < 0 < run["test"]["interval"][1] <= 2
     assert [(d["domain"], d["after"]) for d in tree["test_domains"]] == [("legal", 0.75)]
     outer_prompts = " ".join(call.prompt for call in models.answered if is_outer(call))
     rows = lab.get(f"/runs/{run['id']}/inner-runs")["items"]

@@ -9,6 +9,7 @@ from tests.methods.world import in_turn
 from tests.support import routing
 from worker.harnesses import HARNESSES
 from worker.harnesses.base import Harness
+from worker.models import ModelError
 
 pytestmark = pytest.mark.usefixtures("direct")
 
@@ -159,3 +160,16 @@ def test_the_reviewer_can_overturn_another_methods_gate(lab, world, method):
     run = lab.finish(method=method, review=True, dataset=dataset, **short)
     reasons = [decision["reason"] for step in lab.steps(run) for decision in step["decisions"]]
     assert run["verdict"] == "unchanged" and "Reject: Too narrow." in reasons
+
+
+def test_a_small_context_costs_tool_results_and_never_the_procedure(play, world, models):
+    def cramped(call):
+        if any(len(result) > 600 for result in results_of(call)[1:]):
+            raise ModelError("context", "Too long.")
+        return following(LOAD, ROLL, create(LOGINS), *check("v1"), pick("v1"))(call)
+
+    world.agent = cramped
+    run, nodes, _ = play()
+    procedure, rolled_out, *_ = results_of(next(filter(is_meta_agent, models.answered[::-1])))
+    assert meta_skill.bundled().body.strip() in procedure and "left out" in rolled_out
+    assert run["best_version"] == nodes["v1"]["version"]

@@ -16,7 +16,8 @@ def meta_skill_files(meta_skill: Skill) -> dict[str, str]:
 
 
 def working_files(iteration: Iteration) -> dict[str, str]:
-    files, settings = {}, iteration.search.settings
+    settings = iteration.search.settings
+    files: dict[str, str] = {}
     for name in iteration.state.versions:
         texts = open_files(iteration.measuring.skill(name))
         files |= {f"{name}/{path}": text for path, text in texts.items()}

@@ -25,7 +25,7 @@ def record(iteration: Iteration, choice: Choice) -> None:
     state.choices.append(choice)
     # The agent may explore from a weaker version, but the run's best never falls.
     against_best = state.pairs(
-        state.name_of(search.best.hash) or SEED, choice.chosen, search.settings.bounded
+        state.name_of(search.best.hash) or SEED, choice.chosen, search.settings
     )
     if against_best and against_best.difference >= 0:
         search.best = iteration.measuring.skill(choice.chosen)
@@ -34,8 +34,7 @@ def record(iteration: Iteration, choice: Choice) -> None:
 def _record_node(iteration: Iteration, node: Node, choice: Choice) -> None:
     search, skill = iteration.search, iteration.measuring.skill
     decision = _decision(node, choice)
-    settings = search.settings
-    pairs = iteration.state.pairs(node.parent, node.name, settings.bounded, settings.timed)
+    pairs = iteration.state.pairs(node.parent, node.name, search.settings)
     summary = f"{node.name}: {node.proposal.change}"
     search.record(decision, skill(node.parent), skill(node.name), summary, pairs)
     search.note(Node.STAGE, summary, node.model_dump(mode="json"))

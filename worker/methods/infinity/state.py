@@ -3,6 +3,7 @@
 from skillratchet.errors import BadInputError
 from skillratchet.gates.pairs import Pairs
 from skillratchet.search_tree import SEED, Node, SearchTree
+from skillratchet.settings.run import RunSettings
 
 
 class State(SearchTree):
@@ -32,5 +33,6 @@ class State(SearchTree):
             raise BadInputError(f"there is no candidate {name[:40]!r}. There are: {known}.")
         return self.nodes[name]
 
-    def pairs(self, before: str, after: str, bounded: bool, timed: bool = False) -> Pairs:
-        return Pairs.of(self.scores.get(before, {}), self.scores.get(after, {}), bounded, timed)
+    def pairs(self, before: str, after: str, settings: RunSettings) -> Pairs:
+        old, new = (self.scores.get(name, {}) for name in (before, after))
+        return Pairs.of(old, new, settings.bounded, settings.timed)
