@@ -7,9 +7,10 @@ import socket
 import uvicorn
 
 from app.main import create_app
+from skillratchet import logs
 from skillratchet.archive import Archive, leases
 from skillratchet.config import Config
-from skillratchet.process import end_with_parent, log_to_stderr
+from skillratchet.process import end_with_parent
 from skillratchet.queue import Queue
 
 
@@ -17,9 +18,9 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--socket", type=int, required=True, help="A listening socket's number.")
     options = parser.parse_args()
-    log_to_stderr()
     end_with_parent()
     config = Config()
+    logs.to_stderr(config)
     queue = Queue(config)
     queue.prepare(leases.QUEUES)
     app = create_app(Archive(config, queue.wake))

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import problems
 from app.dependencies import API, is_api
+from app.health import PROBES
 from skillratchet.config import Config
 
 MOST_BYTES = 210 * 2**20  # the largest dataset, and its wrapping
@@ -52,7 +53,7 @@ class Guard:
         return await RequestBodyLimitMiddleware(self._app, most)(scope, receive, send_with_headers)
 
     def _refusal(self, request: Request) -> HTTPException | None:
-        if request.scope["path"] != "/healthz" and not self._is_ours(
+        if request.scope["path"] not in PROBES and not self._is_ours(
             request.headers.get("host", "")
         ):
             return HTTPException(

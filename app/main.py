@@ -5,8 +5,9 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from app import api, pages, problems
+from app import api, health, pages, problems
 from app.guard import Guard
+from app.request_log import RequestLog
 from skillratchet.archive import Archive
 from skillratchet.paths import STATIC
 
@@ -22,12 +23,9 @@ def create_app(archive: Archive) -> FastAPI:
     app.state.archive = archive
     problems.install(app)
     app.add_middleware(Guard, config=archive.config)
+    app.add_middleware(RequestLog)
+    app.include_router(health.router)
     app.include_router(api.router)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=STATIC))
-
-    @app.get("/healthz", tags=["health"])
-    async def health() -> dict[str, str]:
-        return {"status": "ok"}
-
     return app

@@ -1,6 +1,7 @@
 """Settings of the service itself, read from SKILLRATCHET_* variables."""
 
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_data_path
 from pydantic import Field, HttpUrl, SecretStr
@@ -17,6 +18,8 @@ class Config(BaseSettings):
     lease_seconds: float = Field(15, gt=0)
     public_url: HttpUrl | None = None  # where people reach the service, if through a proxy
     allowed_hosts: str = ""  # more names that it answers to, separated by commas
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["info", "warning", "error"] = "warning"
 
     def file(self, name: str) -> Path:
         """A path in the data folder, which is created for its owner alone."""

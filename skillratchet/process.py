@@ -1,16 +1,9 @@
 """What the web and worker processes both do at start."""
 
-import logging
 import os
 import signal
 import sys
 import threading
-
-
-def log_to_stderr() -> None:
-    logging.basicConfig(
-        level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s %(message)s"
-    )
 
 
 def end_with_parent() -> None:

@@ -3,8 +3,9 @@
 import argparse
 import sys
 
+from skillratchet import logs
 from skillratchet.config import Config
-from skillratchet.process import end_with_parent, log_to_stderr
+from skillratchet.process import end_with_parent
 from worker.service import Service
 
 
@@ -14,12 +15,13 @@ def main() -> None:
     parser.add_argument("--slots", type=int, required=True)
     parser.add_argument("--one-run", action="store_true", help="Serve the run named on stdin.")
     options = parser.parse_args()
-    log_to_stderr()
+    config = Config()
+    logs.to_stderr(config)
     only_run = sys.stdin.readline().strip() if options.one_run else None
     if only_run == "":
         return
     end_with_parent()
-    Service(Config(), options.queues.split(","), options.slots, only_run).serve()
+    Service(config, options.queues.split(","), options.slots, only_run).serve()
 
 
 main()

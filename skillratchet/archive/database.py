@@ -69,6 +69,10 @@ def _connect(url: str) -> Engine:
 
 
 def _prepare_sqlite(connection: Any, _: object) -> None:
+    # The file shrinks after a deletion. Only an empty one can be set so, and without a lock.
+    if connection.execute("PRAGMA page_count").fetchone() == (0,):
+        connection.execute("PRAGMA auto_vacuum=FULL")
+    connection.execute(f"PRAGMA journal_size_limit={2**24}")
     for pragma in ("journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from collections.abc import Callable
@@ -28,6 +29,13 @@ def examine() -> int:
             print(f"{name:14}FAILED: {error}")
             status = 1
     return status
+
+
+def require_own_worker() -> None:
+    with hosting.open_archive().session() as session:
+        if socket.gethostname() not in {worker.name for worker in workers.alive(session)}:
+            raise ServiceError("No worker of this host has been heard from lately.")
+    _broker()
 
 
 def _archive() -> str:

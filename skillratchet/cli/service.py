@@ -101,6 +101,14 @@ def doctor() -> None:
     raise typer.Exit(examine())
 
 
+@app.command()
+def health() -> None:
+    """End with status 1 unless a worker of this host is alive and the broker answers."""
+    from skillratchet.cli.doctor import require_own_worker
+
+    require_own_worker()
+
+
 @token_app.command()
 def create(name: Annotated[str, Argument(help="Shown beside the runs that it starts.")]) -> None:
     """Print a new API token. It cannot be shown again."""

@@ -80,7 +80,7 @@ def world(lab):
 def test_the_table_holds_every_route_of_the_api(lab):
     described = lab.get("/openapi.json")["paths"]
     listed = {(method.upper(), path) for path in described for method in described[path]}
-    assert listed - set(ROUTES) == {("GET", "/healthz")}
+    assert listed - set(ROUTES) == {("GET", "/healthz"), ("GET", "/readyz")}
 
 
 def test_no_route_is_open_to_more_people_than_it_should_be(lab, world):

@@ -1,11 +1,13 @@
 """One worker's hold on a run, or on one of its trials: journaled calls and queued work."""
 
 import asyncio
+import logging
 from collections import Counter
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 from uuid import uuid4
 
+from skillratchet import logs
 from skillratchet.archive import Archive, Scope, Session, comments, journal, runs, skills, trials
 from skillratchet.archive.journal import Entries
 from skillratchet.archive.leases import Lease
@@ -26,6 +28,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 PROBE_TOKENS = 64
 
+log = logging.getLogger(__name__)
+
 
 class RunContext:
     def __init__(self, archive: Archive, lease: Lease, run_id: str, heartbeat: Heartbeat) -> None:
@@ -43,6 +47,7 @@ class RunContext:
                 for name in names
             }
         self.step = 0 if self.run.phase == "pilot" else self.run.step + 1
+        logs.note(run=run_id, step=self.step)
         self.recorder = Recorder(archive, lease, self.run)
         shared = lease.queue != "runs" or payer is not self.run or self.settings.is_outer
         self.budget = Budget(archive, payer, shared)
@@ -70,7 +75,9 @@ class RunContext:
             return comments.guidance(session, self.run.id)
 
     def next_step(self) -> None:
+        log.info("Committed the step.")
         self.step += 1
+        logs.note(step=self.step)
         self._asked.clear()
         self._skills.clear()
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import Awaitable
+from contextvars import copy_context
 from time import monotonic
 from typing import Self, TypeVar
 
@@ -28,10 +29,11 @@ class Heartbeat:
         self._unwanted = False
         self._renewed_at = monotonic()
         self._over = threading.Event()
-        self._thread = threading.Thread(target=self._keep_beating, daemon=True)
 
     def __enter__(self) -> Self:
         self._beat()
+        in_context = copy_context().run  # so that its log lines name the run
+        self._thread = threading.Thread(target=in_context, args=[self._keep_beating], daemon=True)
         self._thread.start()
         return self
 

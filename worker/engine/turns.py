@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
+from skillratchet import logs
 from skillratchet.archive import Archive, ArchiveUnavailableError, leases, progress, trials
 from skillratchet.archive.leases import Lease, LeaseLostError
 from skillratchet.archive.tables import Json
@@ -46,7 +47,8 @@ class Turn:
 
     def take(self) -> None:
         # If the database is away, nothing can be recorded: the lease expires and work resumes.
-        with suppress(LeaseLostError):
+        held = {"run" if self.lease.queue == "runs" else "trial": self.lease.id}
+        with logs.about(project=self.lease.project_id, **held), suppress(LeaseLostError):
             if self.lease.queue == "runs":
                 self._advance_run()
             else:
@@ -92,6 +94,8 @@ class Turn:
     def _stop(self, status: Status, columns: Json) -> None:
         with self.archive.scope(self.lease.project_id, write=True) as scope:
             progress.stop(scope, self.lease, status, columns)
+        with logs.about(status=status):
+            log.info("Stopped. %s", columns["stop_reason"])
 
     def _run_trial(self) -> None:
         with self.archive.scope(self.lease.project_id) as scope:
@@ -113,6 +117,7 @@ class Turn:
             error = {"kind": _kind_of(cause), "message": str(cause) or repr(cause)}
         with self.archive.session(write=True) as session:
             trials.finish(session, self.lease, result, error)
+        log.info("Finished a %s trial. %s", trial.kind, error["message"] if error else "No fault.")
 
 
 def _kind_of(cause: Exception) -> str:
