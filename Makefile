@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bytecode
 
 # One stamp for each set of extras, so that a second `make` installs nothing.
 .venv/.with-%: pyproject.toml
@@ -10,10 +10,14 @@ BIN := .venv/bin
 	touch $@
 .PRECIOUS: .venv/.with-%
 
-demo: .venv/.with-local
+# A sandbox sees our code read-only, and would compile it again for each command.
+bytecode:
+	$(PYTHON) -m compileall -q app skillratchet worker
+
+demo: .venv/.with-local bytecode
 	$(BIN)/skillratchet demo $(ARGS)
 
-test: .venv/.with-dev
+test: .venv/.with-dev bytecode
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 lint: .venv/.with-dev

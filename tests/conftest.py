@@ -1,10 +1,14 @@
+import gc
 import os
 import shutil
 from functools import partial
 
 import pytest
+from sqlalchemy import create_engine
+from sqlalchemy.engine.default import DefaultDialect
 
-from skillratchet.archive import Archive
+from app.main import create_app
+from skillratchet.archive import Archive, database
 from skillratchet.archive.migrate import migrate
 from skillratchet.config import Config
 from tests.support import routing, servers
@@ -21,6 +25,21 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"NO_SKIPS is set. {report.longrepr[2]}"
     return report
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what is imported stays, so the collector need not walk it
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compile_each_statement_once():
+    """SQLAlchemy keeps compiled SQL for one engine and its dialect, and each test has its own."""
+    shared = partial(create_engine, execution_options={"compiled_cache": {}})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database, "create_engine", shared)
+        patch.setattr(DefaultDialect, "__eq__", lambda self, other: type(self) is type(other))
+        patch.setattr(DefaultDialect, "__hash__", lambda self: hash(type(self)))
+        yield
 
 
 def _config(home, database_url=None):
@@ -61,10 +80,17 @@ def models():
         yield server
 
 
+@pytest.fixture(scope="session")
+def _app(_empty_home):
+    """One for all tests, since a new one would work out its routes again."""
+    return create_app(Archive(_config(_empty_home)))
+
+
 @pytest.fixture
-def lab(archive, models, monkeypatch):
+def lab(archive, models, monkeypatch, _app):
     monkeypatch.setattr(client, "Retries", partial(Retries, attempts=2, first_delay=0.001))
-    lab = Lab(archive)
+    _app.state.archive = archive
+    lab = Lab(archive, _app)
     with lab.http:
         lab.connect(models.url)
         yield lab

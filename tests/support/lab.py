@@ -11,13 +11,13 @@ from worker.engine.turns import Turn
 
 
 class Lab(Api):
-    def __init__(self, archive):
+    def __init__(self, archive, app=None):
         self.archive = archive
         self.draining = threading.Event()
         with archive.session(write=True) as session:
             scope = accounts.default_project(session)
             self.project_id, token = scope.project_id, accounts.create_token(scope, "tester")
-        super().__init__(TestClient(create_app(archive), base_url="http://127.0.0.1"), token)
+        super().__init__(TestClient(app or create_app(archive), base_url="http://127.0.0.1"), token)
 
     def claim(self, queues=leases.QUEUES, seconds=60):
         with self.archive.session(write=True) as session:
