@@ -72,7 +72,8 @@ def viewer_of(
         if not (token := bearer and accounts.find_token(session, bearer.credentials)):
             detail = "Send a valid token. `skillratchet token create NAME` makes one."
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
-        return _in_project(session, token.user, token.name, named or token.project_id, token.role)
+        project = request.path_params.get("project_id") or named or token.project_id
+        return _in_project(session, token.user, token.name, project, token.role)
 
 
 def _in_project(session: Session, user: User, name: str, project: str, most: str) -> Caller:

@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Header
 
 from app.api.replies import Listing, View, ZipResponse, listing, zipped
-from app.dependencies import ArchiveDep, Caller, CallerDep, ScopeDep, WindowDep
+from app.dependencies import AdminDep, ArchiveDep, Caller, CallerDep, ScopeDep, WindowDep
 from app.run_view import RunView
 from skillratchet import submission
-from skillratchet.archive import Scope, briefs, comments, events, history, runs, skills
+from skillratchet.archive import Scope, briefs, comments, deletion, events, history, runs, skills
 from skillratchet.archive.briefs import BriefAnswer
 from skillratchet.archive.tables import Run
 from skillratchet.records import StepRecord
@@ -53,6 +53,15 @@ def estimate_run(body: RunSettings, caller: CallerDep, archive: ArchiveDep) -> s
 @router.get("/{id}")
 def get_run(id: str, scope: ScopeDep) -> RunView:
     return RunView.in_full(scope, runs.get(scope, id))
+
+
+@router.delete("/{id}", status_code=204)
+def delete_run(id: str, caller: AdminDep, archive: ArchiveDep) -> None:
+    """An ended run, with its traces and files. Its versions stay, as does what other runs use."""
+    with archive.scope(caller.project_id, write=True) as scope:
+        run = deletion.delete_run(scope, id, caller.name)
+        events.record(scope, caller.name, f"deleted run {id} of {run.skill.name}")
+    deletion.tidy(archive)
 
 
 @router.get("/{id}/steps")

@@ -1,5 +1,6 @@
 """Projects, members, invitations, tokens and the record of who did what."""
 
+import logging
 from datetime import datetime, timedelta
 
 from fastapi import APIRouter, Request
@@ -7,11 +8,12 @@ from pydantic import AliasPath, Field
 
 from app.api.replies import Listing, View, listing
 from app.dependencies import AdminDep, ArchiveDep, Caller, ScopeDep, ViewerDep, WindowDep
-from skillratchet.archive import accounts, events, invitations
+from skillratchet.archive import accounts, deletion, events, invitations
 from skillratchet.archive.scope import Page
 from skillratchet.settings.team import NewProject, NewToken, RoleChoice, TeamRole
 
 router = APIRouter(tags=["team"])
+log = logging.getLogger(__name__)
 
 
 class ProjectView(View):
@@ -65,6 +67,15 @@ def add_project(body: NewProject, caller: AdminDep, scope: ScopeDep) -> ProjectV
     new = accounts.create_project(scope.session, body.name)
     events.record(new, caller.name, "created the project")
     return ProjectView.model_validate(accounts.admit(new, caller.user.id, "admin"))
+
+
+@router.delete("/projects/{project_id}", status_code=204)
+def delete_project(project_id: str, confirm: str, caller: AdminDep, archive: ArchiveDep) -> None:
+    """With everything in it, for good. `confirm` is its name."""
+    with archive.scope(caller.project_id, write=True) as scope:
+        deletion.delete_project(scope, confirm)
+    log.warning("%s deleted the project %s.", caller.name, caller.project_name)
+    archive.shrink()
 
 
 @router.get("/members")

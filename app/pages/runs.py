@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Response
 
 from app.api import runs as api
-from app.dependencies import CallerDep, ScopeDep
+from app.dependencies import AdminDep, ArchiveDep, CallerDep, ScopeDep
 from app.pages.screen import FieldsDep, ScreenDep, listed, parsed
 from app.run_report import story
 from app.run_view import RunView
@@ -68,6 +68,12 @@ def comment(
 ) -> Response:
     api.add_comment(id, body, scope, caller)
     return screen.go(f"/runs/{id}")
+
+
+@router.post("/delete")
+def delete_run(id: str, screen: ScreenDep, caller: AdminDep, archive: ArchiveDep) -> Response:
+    api.delete_run(id, caller, archive)
+    return screen.go("/")
 
 
 @router.post("/{move}")

@@ -59,6 +59,14 @@ def add_project(
     return redirect(screen.request, f"/p/{api.add_project(body, caller, scope).id}/")
 
 
+@router.post("/delete")
+def delete_project(
+    confirm: Annotated[str, Form()], screen: ScreenDep, caller: AdminDep, archive: ArchiveDep
+) -> Response:
+    api.delete_project(caller.project_id, confirm, caller, archive)
+    return redirect(screen.request, "/")
+
+
 @router.get("/account")
 def account_page(screen: ScreenDep, scope: ScopeDep, window: PageDep) -> Response:
     return screen.show(

@@ -66,12 +66,13 @@ def upgrade() -> None:
     op.create_table(
         "blobs",
         sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("made_by", sa.Text(), nullable=False),
         sa.Column("content", sa.LargeBinary(), nullable=False),
         sa.Column("project_id", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["project_id"], ["projects.id"], name=op.f("fk_blobs_project_id"), ondelete="CASCADE"
         ),
-        sa.PrimaryKeyConstraint("project_id", "hash", name=op.f("pk_blobs")),
+        sa.PrimaryKeyConstraint("project_id", "hash", "made_by", name=op.f("pk_blobs")),
     )
     op.create_table(
         "builds",
@@ -199,6 +200,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("key", "paid_by", name=op.f("pk_rollouts")),
     )
+    op.create_index(op.f("ix_rollouts_paid_by"), "rollouts", ["paid_by"], unique=False)
     op.create_table(
         "skills",
         sa.Column("id", sa.Text(), nullable=False),
@@ -444,6 +446,40 @@ def upgrade() -> None:
         ["run_id", "split", "task_id"],
         unique=False,
     )
+    op.create_index(
+        op.f("ix_samples_paid_by_rollout_key"), "samples", ["paid_by", "rollout_key"], unique=False
+    )
+    op.create_table(
+        "deleted_runs",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("skill_id", sa.Text(), nullable=False),
+        sa.Column("dataset_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("these_tasks_only", sa.Boolean(), nullable=False),
+        sa.Column("used_test", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("deleted_by", sa.Text(), nullable=False),
+        sa.Column("deleted_at", sa.DateTime(), nullable=False),
+        sa.Column("tidied", sa.Boolean(), nullable=False),
+        sa.Column("project_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"],
+            ["datasets.id"],
+            name=op.f("fk_deleted_runs_dataset_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["project_id"],
+            ["projects.id"],
+            name=op.f("fk_deleted_runs_project_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["skill_id"], ["skills.id"], name=op.f("fk_deleted_runs_skill_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_deleted_runs")),
+    )
+    op.create_index(op.f("ix_deleted_runs_skill_id"), "deleted_runs", ["skill_id"], unique=False)
     op.create_table(
         "spend",
         sa.Column("run_id", sa.Text(), nullable=False),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -48,6 +48,12 @@ class Archive:
     def scope(self, project_id: str, *, write: bool = False) -> Iterator[Scope]:
         with self.session(write=write) as session:
             yield Scope(session, project_id)
+
+    def shrink(self) -> None:
+        """SQLite's file gives up freed space at a checkpoint. PostgreSQL reuses it by itself."""
+        if self.engine.dialect.name == "sqlite":
+            with closing(self.engine.raw_connection()) as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(PASSIVE)")
 
 
 def wake_after_commit(session: Session, queue: str, count: int = 1) -> None:

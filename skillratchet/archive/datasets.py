@@ -8,10 +8,10 @@ from typing import cast
 from pydantic import BaseModel
 from sqlalchemy import insert, select
 
-from skillratchet.archive import blobs
+from skillratchet.archive import blobs, exposure
 from skillratchet.archive.scope import Page, Scope, Window
 from skillratchet.archive.sql import chunks, insert_new
-from skillratchet.archive.tables import DatasetRow, Json, Run, TaskRow, Version, new_id
+from skillratchet.archive.tables import DatasetRow, Json, TaskRow, Version, new_id
 from skillratchet.datasets import Dataset, Split, Task, load_dataset
 from skillratchet.datasets.needs import documents_of, judge_questions, why_an_agent
 from skillratchet.datasets.review import LABELLED_BY
@@ -119,16 +119,9 @@ def unseen_tests(scope: Scope, dataset: DatasetRow, versions: Sequence[Version])
 
 
 def trained_keys(scope: Scope, version: Version) -> set[str]:
-    """Tasks that may have shaped this version: all but test of its skill's earlier runs.
-
-    A person's upload can build on any earlier result, so its parent alone would say too little.
-    """
-    earlier = select(Run.dataset_id).where(
-        Run.skill_id == version.skill_id,
-        Run.kind == "optimize",
-        Run.created_at < version.created_at,
-    )
-    fitted = earlier.where(Run.settings["these_tasks_only"].as_boolean())  # to its test tasks too
+    """Tasks that may have shaped this version: all but test of its skill's earlier runs."""
+    earlier = exposure.datasets_behind(scope, version)
+    fitted = [id for id, to_test in earlier.items() if to_test]
     seen = TaskRow.dataset_id.in_(earlier) & (TaskRow.split != "test")
     seen |= TaskRow.dataset_id.in_(fitted)
     return set(scope.session.scalars(select(TaskRow.key).where(seen)))

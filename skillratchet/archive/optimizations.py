@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import Field
 from sqlalchemy import func, select
 
-from skillratchet.archive import datasets, runs
+from skillratchet.archive import datasets, exposure, runs
 from skillratchet.archive.scope import Page, Scope, Window
 from skillratchet.archive.tables import DatasetRow, Run, Sample, Version
 from skillratchet.datasets import SPLITS, Dataset, Split, Task
@@ -57,10 +57,9 @@ def store(scope: Scope, asked: NewSet) -> DatasetRow:
     return datasets.store(scope, asked.name, Dataset(_dealt(tasks, fixed), _warnings(tasks)))
 
 
-def by_dataset(scope: Scope, run: Run, splits: Sequence[Split] = SPLITS) -> dict[str, Task]:
+def by_dataset(scope: Scope, run: Run) -> dict[str, Task]:
     """An outer run's tasks, by the dataset that each optimizes on. Any other run has none."""
-    tasks = datasets.tasks(scope, run.dataset, splits) if runs.settings_of(run).is_outer else []
-    return {str(t.optimization.settings["dataset"]): t for t in tasks if t.optimization}
+    return _by_dataset(scope, run.dataset, SPLITS) if runs.settings_of(run).is_outer else {}
 
 
 def domains_on_test(scope: Scope, outer: Run) -> list[DomainGain]:
@@ -79,20 +78,19 @@ def domains_on_test(scope: Scope, outer: Run) -> list[DomainGain]:
 
 def was_chosen_on(scope: Scope, version: Version, dataset_id: str) -> bool:
     """Whether an outer loop may have picked this meta-skill for its gain on that dataset's test."""
-    earlier = scope.select(Run).where(
-        Run.skill_id == version.skill_id,
-        Run.kind == "optimize",
-        Run.created_at < version.created_at,
-    )
     return any(
-        dataset_id
-        in by_dataset(scope, run, SPLITS if run.settings["these_tasks_only"] else _DEALT[:2])
-        for run in scope.session.scalars(earlier).all()
+        dataset_id in _by_dataset(scope, datasets.get(scope, id), SPLITS if fitted else _DEALT[:2])
+        for id, fitted in exposure.datasets_behind(scope, version).items()
     )
 
 
 def domain_of(task: Task) -> str:
     return task.optimization.domain if task.optimization else ""
+
+
+def _by_dataset(scope: Scope, dataset: DatasetRow, splits: Sequence[Split]) -> dict[str, Task]:
+    tasks = datasets.tasks(scope, dataset, splits)
+    return {str(t.optimization.settings["dataset"]): t for t in tasks if t.optimization}
 
 
 def _task(run: Run, domain: str | None) -> Task:

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Double, Select, cast, func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from skillratchet.archive.scope import Page, Scope, Window
-from skillratchet.archive.tables import DatasetRow, Rollout, Run, Sample, TaskRow
+from skillratchet.archive.tables import DatasetRow, DeletedRun, Rollout, Run, Sample, TaskRow
 from skillratchet.datasets import Task
 from skillratchet.outcome import Outcome
 
@@ -127,9 +127,9 @@ def movement_on_test(scope: Scope, run: Run) -> Movement | None:
 
 def uses_of_test(scope: Scope, dataset: DatasetRow) -> int:
     looked = select(Sample.run_id).where(Sample.run_id == Run.id, Sample.split == "test").exists()
-    return (
-        scope.session.scalar(select(func.count()).where(Run.dataset_id == dataset.id, looked)) or 0
-    )
+    kept = select(func.count()).where(Run.dataset_id == dataset.id, looked)
+    deleted = select(func.count()).where(DeletedRun.dataset_id == dataset.id, DeletedRun.used_test)
+    return sum(scope.session.scalar(query) or 0 for query in (kept, deleted))
 
 
 def doubts(scope: Scope, dataset: DatasetRow, window: Window) -> Page[Doubt]:

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from skillratchet.archive import inner_runs
 from skillratchet.archive.database import wake_after_commit
 from skillratchet.archive.scope import Page, Scope, Window
-from skillratchet.archive.tables import Call, Rollout, Run, Sample, Step, utc_now
+from skillratchet.archive.tables import Call, DeletedRun, Rollout, Run, Sample, Step, utc_now
 from skillratchet.errors import ConflictError, NotFoundError
 from skillratchet.outcome import Outcome
 from skillratchet.records import ACTIVE, ENDED, Report, Status, StepRecord
@@ -20,7 +20,12 @@ def create(scope: Scope, run: Run) -> Run:
 
 
 def get(scope: Scope, id: str) -> Run:
-    return scope.get(Run, f"run {id!r}", Run.id == id)
+    try:
+        return scope.get(Run, f"run {id!r}", Run.id == id)
+    except NotFoundError:
+        if gone := scope.find(DeletedRun, DeletedRun.id == id):
+            raise NotFoundError(f"Run {id} was deleted by {gone.deleted_by}.") from None
+        raise
 
 
 def with_idempotency_key(scope: Scope, key: str) -> Run | None:

@@ -164,6 +164,16 @@ def cancel(run: RunId) -> None:
     _steer(run, "cancel")
 
 
+@app.command()
+def delete(run: RunId) -> None:
+    """Delete an ended run and free its space. Its versions stay."""
+    from skillratchet.cli import follow, hosting
+
+    with hosting.service() as client:
+        client.request("DELETE", follow.path_of(run))
+    typer.echo(f"Run {run} is deleted.")
+
+
 @app.command("runs")
 def list_runs(limit: Annotated[int, Option(help="How many, newest first.")] = 20) -> None:
     """List the project's runs."""

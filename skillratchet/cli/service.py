@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from skillratchet.cli import processes
+from skillratchet.cli import backup, processes
 from skillratchet.cli.terminal import say
 from skillratchet.errors import BadInputError
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from skillratchet.cli.client import Client
 
 app = typer.Typer()
+app.add_typer(backup.app)
 token_app = typer.Typer(help="API tokens, on the server's machine.", no_args_is_help=True)
 
 Host = Annotated[str, Option(help="The address to listen on.")]

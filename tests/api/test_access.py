@@ -16,7 +16,9 @@ from tests.support.kernels import submit
 PAGES = "/p/{project_id}"
 NAMES_A_THING = r"\{(id|version|name)\}"
 OWN_TOKENS = re.compile(r"/tokens")
-ADMINS_ONLY = re.compile(r"/(connections(/\{id\})?|projects|members.*|invitations.*)$")
+ADMINS_ONLY = re.compile(
+    r"/(connections(/\{id\})?|projects.*|members.*|invitations.*|delete|runs/\{id\})$"
+)
 
 
 def routes_of(package, prefix):

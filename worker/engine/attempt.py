@@ -61,8 +61,10 @@ class Files:
         return {path: contents[blob] for path, blob in files.items()}
 
     async def store_files(self, contents: Iterable[bytes]) -> list[str]:
-        new = list(contents)
-        return await asyncio.to_thread(self._context.write, blobs.store, new) if new else []
+        new, context = list(contents), self._context
+        return (
+            await asyncio.to_thread(context.write, blobs.store, new, context.run.id) if new else []
+        )
 
 
 class Meter(Files):

@@ -25,6 +25,7 @@ from skillratchet.archive.tables.kernels import Bench, Build
 from skillratchet.archive.tables.runs import (
     Call,
     Comment,
+    DeletedRun,
     Rollout,
     Run,
     RunTag,
@@ -43,6 +44,7 @@ __all__ = [
     "Comment",
     "Connection",
     "DatasetRow",
+    "DeletedRun",
     "Event",
     "Generation",
     "Invitation",

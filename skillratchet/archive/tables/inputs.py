@@ -30,9 +30,10 @@ class Blob(ProjectTable):
     """A file's bytes, stored once however many versions hold it."""
 
     __tablename__ = "blobs"
-    __table_args__ = (PrimaryKeyConstraint("project_id", "hash"),)
+    __table_args__ = (PrimaryKeyConstraint("project_id", "hash", "made_by"),)
 
     hash: Mapped[str]
+    made_by: Mapped[str]  # a run has its own copy of what its rollouts made, which goes with it
     content: Mapped[bytes]
 
 

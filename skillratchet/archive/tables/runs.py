@@ -73,6 +73,23 @@ class Run(Leased, ProjectTable):
     )
 
 
+class DeletedRun(ProjectTable):
+    """What must outlive a run, so that deleting it makes no task count as unseen again."""
+
+    __tablename__ = "deleted_runs"
+
+    id: Mapped[Id]
+    skill_id: Mapped[str] = mapped_column(owner("skills.id"), index=True)
+    dataset_id: Mapped[str] = mapped_column(owner("datasets.id"))
+    kind: Mapped[str]
+    these_tasks_only: Mapped[bool]
+    used_test: Mapped[bool]
+    created_at: Mapped[Created]  # the run's own
+    deleted_by: Mapped[str]
+    deleted_at: Mapped[Created]
+    tidied: Mapped[bool] = mapped_column(default=False)  # its unused rollouts and files are gone
+
+
 class Step(Table):
     __tablename__ = "steps"
 
@@ -118,7 +135,7 @@ class Rollout(ProjectTable):
 
     key: Mapped[str] = mapped_column(primary_key=True)
     # Two runs at once may each pay for one. No foreign key: other runs may rely on it.
-    paid_by: Mapped[str] = mapped_column(primary_key=True)
+    paid_by: Mapped[str] = mapped_column(primary_key=True, index=True)
     reusable: Mapped[bool]
     outcome: Mapped[Json]
 
@@ -130,6 +147,7 @@ class Sample(Table):
     __table_args__ = (
         PrimaryKeyConstraint("run_id", "rollout_key"),
         Index(None, "run_id", "split", "task_id"),
+        Index(None, "paid_by", "rollout_key"),
     )
 
     run_id: Mapped[str] = mapped_column(owner("runs.id"))
