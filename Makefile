@@ -3,10 +3,13 @@ BIN := .venv/bin
 
 .PHONY: demo test lint bytecode
 
+# Python compiles the few modules that are used, which is far quicker than pip compiling them all.
+unexport PYTHONDONTWRITEBYTECODE
+
 # One stamp for each set of extras, so that a second `make` installs nothing.
 .venv/.with-%: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[$*]"
 	touch $@
 .PRECIOUS: .venv/.with-%
 
@@ -17,7 +20,7 @@ bytecode:
 demo: .venv/.with-local bytecode
 	$(BIN)/skillratchet demo $(ARGS)
 
-test: .venv/.with-dev bytecode
+test: .venv/.with-test bytecode
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 lint: .venv/.with-dev
