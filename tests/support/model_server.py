@@ -40,6 +40,10 @@ class Call:
         asked = self.body.get("response_format", {}).get("json_schema", {})
         return set(asked.get("schema", {}).get("properties", {}))
 
+    def tokens(self, reply):
+        """Read and written."""
+        return len(self.prompt) // 4, len(json.dumps(reply)) // 4
+
 
 def text_of(message):
     content = message.get("content") or ""
@@ -92,7 +96,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.answered.append(call)
         message = {"role": "assistant"} | ({"content": reply} if isinstance(reply, str) else reply)
         finish = message.pop("finish_reason", "tool_calls" if "tool_calls" in message else "stop")
-        read, written = len(call.prompt) // 4, len(json.dumps(reply)) // 4
+        read, written = call.tokens(reply)
         usage = {
             "prompt_tokens": read,
             "completion_tokens": written,

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from redis import Redis, RedisError
 
 from tests.support.api import wait_until
 
@@ -20,19 +21,35 @@ def program(name):
     return shutil.which(name) or (debian and debian[-1]) or pytest.skip(f"needs {name}")
 
 
-@contextmanager
-def _server(command, ready, **options):
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, **options) as process:
+class Server:
+    """A program that can be stopped and started again at the same address."""
+
+    def __init__(self, command, ready, **options):
+        self._command, self._ready, self._options = command, ready, options
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def start(self):
+        self._process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL, **self._options)
         try:
-            wait_until(ready)
-            yield
-        finally:
-            process.send_signal(signal.SIGINT)
+            wait_until(self._ready)
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self, how=signal.SIGINT):
+        self._process.send_signal(how)
+        self._process.wait()
 
 
 @contextmanager
-def postgresql():
-    """Yields a function that makes an empty database and returns its URL."""
+def postgresql_server():
+    """Yields the server, whose `new_database()` makes an empty one and returns its URL."""
     initdb, postgres = program("initdb"), program("postgres")
     # PostgreSQL refuses to run as root, and pytest's own folders are closed to other users.
     user = {"user": "nobody"} if os.geteuid() == 0 else {}
@@ -53,14 +70,36 @@ def postgresql():
                 connection.execute(f"CREATE DATABASE {name}")
             return f"postgresql://test@/{name}?host={folder}"
 
-        with _server([postgres, "-D", data, "-k", folder, "-h", "", "-F"], admin, **options):
-            yield new_database
+        command = [postgres, "-D", data, "-k", folder, "-h", "", "-F"]
+        with Server(command, admin, **options) as server:
+            server.new_database = new_database
+            yield server
+
+
+@contextmanager
+def redis_server():
+    """Yields the server, with its `url` and a `client`. It saves nothing."""
+    with tempfile.TemporaryDirectory() as folder:
+        socket = Path(folder, "redis.sock")
+        command = [program("redis-server"), "--port", "0", "--unixsocket", socket, "--save", ""]
+        client = Redis(unix_socket_path=str(socket), retry=None)
+
+        def answers():
+            with suppress(RedisError):
+                return client.ping()
+
+        with Server(command, answers) as server, client:
+            server.url, server.client = f"redis+socket://{socket}", client
+            yield server
+
+
+@contextmanager
+def postgresql():
+    with postgresql_server() as server:
+        yield server.new_database
 
 
 @contextmanager
 def redis():
-    with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder, "redis.sock")
-        command = [program("redis-server"), "--port", "0", "--unixsocket", socket, "--save", ""]
-        with _server(command, socket.exists):
-            yield f"redis+socket://{socket}"
+    with redis_server() as server:
+        yield server.url

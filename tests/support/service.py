@@ -20,7 +20,8 @@ class Machine:
     def __init__(self, folder, **settings):
         self.folder = folder
         settings = {"home": folder / "home", "lease_seconds": 3} | settings
-        self.environment = {name: os.environ[name] for name in ("PATH", "HOME")} | {
+        kept = {"PATH", "HOME", "PYTHONPATH"} & os.environ.keys()
+        self.environment = {name: os.environ[name] for name in kept} | {
             f"SKILLRATCHET_{name.upper()}": str(value) for name, value in settings.items()
         }
 
@@ -57,7 +58,8 @@ class Machine:
                 yield api
 
 
-def worker_of(process):
-    """The id of the worker process that this command started."""
+def worker_of(process, module="worker"):
+    """The id of the worker process that this command started, or None between two of them."""
     listing = subprocess.run(["ps", "-Ao", "pid,ppid,args"], capture_output=True, text=True).stdout
-    return int(re.search(rf"(?m)^\s*(\d+)\s+{process.pid}\s.* -m worker", listing)[1])
+    found = re.search(rf"(?m)^\s*(\d+)\s+{process.pid}\s.* -m {module}", listing)
+    return found and int(found[1])
