@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from app.dependencies import is_api
 from app.rendering import html, is_htmx, redirect
+from skillratchet import disk
 from skillratchet.archive import ArchiveUnavailableError, RaceError
 from skillratchet.errors import BadInputError, ConflictError, NotFoundError, describe_invalid
 
@@ -32,6 +33,8 @@ def install(app: FastAPI) -> None:
 
 
 def explain(error: Exception) -> tuple[int, str]:
+    if disk.caused(error):
+        return 507, "The server's disk is full, so nothing was stored. Free some space first."
     match error:
         case HTTPException():
             return error.status_code, error.detail

@@ -56,7 +56,7 @@ def simulated_models(provider: Provider) -> Iterator[None]:
 
         async def aclose(self) -> None: ...
 
-        async def complete(self, request: Request) -> Reply:
+        async def complete(self, request: Request, *_: object) -> Reply:
             prompt = "\n".join(message.content for message in request.messages)
             if self.name == "sim-target":
                 return Reply(text=provider.target(prompt))

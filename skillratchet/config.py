@@ -16,6 +16,7 @@ class Config(BaseSettings):
     broker_url: str | None = None
     secret_key: SecretStr | None = None
     lease_seconds: float = Field(15, gt=0)
+    call_seconds: float = Field(600, gt=0)  # that a model may take over one request
     public_url: HttpUrl | None = None  # where people reach the service, if through a proxy
     allowed_hosts: str = ""  # more names that it answers to, separated by commas
     log_format: Literal["text", "json"] = "text"

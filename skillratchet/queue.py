@@ -31,6 +31,7 @@ class Queue:
             task_ignore_result=True,
             task_publish_retry=False,
             worker_enable_remote_control=False,
+            worker_cancel_long_running_tasks_on_connection_loss=True,  # only late acks: not ours
             worker_prefetch_multiplier=1,
             worker_hijack_root_logger=False,
             worker_redirect_stdouts=False,

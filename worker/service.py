@@ -2,20 +2,20 @@
 
 import logging
 import socket
-import sqlite3
 import threading
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 
 from celery.exceptions import SecurityWarning
 from celery.signals import worker_shutting_down
 
-from skillratchet.archive import Archive, ArchiveError, Session, leases, workers
+from skillratchet.archive import Archive, ArchiveError, Session, leases, stalls, workers
 from skillratchet.archive.leases import Lease
 from skillratchet.archive.tables import new_id
 from skillratchet.config import Config
 from skillratchet.queue import WAKE_TASK, Queue
-from worker import equipment
+from worker import equipment, reserve
 from worker.engine.turns import Turn
 
 SWEEP_SECONDS = 1
@@ -31,6 +31,7 @@ class Service:
     ) -> None:
         self._queue = Queue(config)
         self._archive = Archive(config, self._queue.wake)
+        stalls.end_stalled_writes(self._archive)
         self._queues, self._slots, self._only_run = queues, slots, only_run
         self._id, self._equipment = new_id(), equipment.serving(queues)
         self._held: list[Lease] = []
@@ -44,7 +45,8 @@ class Service:
 
         @celery.task(name=WAKE_TASK)  # type: ignore[untyped-decorator]
         def wake() -> None:
-            self._work()
+            with suppress(ArchiveError):  # the sweeper says so, and wakes the slot again
+                self._work()
 
         worker_shutting_down.connect(lambda **_: self._draining.set(), weak=False)
         sweeper = threading.Thread(target=self._keep_sweeping, daemon=True)
@@ -60,7 +62,7 @@ class Service:
         ).start()
         self._draining.set()
         sweeper.join()
-        with self._archive.session(write=True) as session:
+        with suppress(ArchiveError), self._archive.session(write=True) as session:
             workers.check_out(session, self._id)
 
     def _work(self) -> None:
@@ -75,7 +77,7 @@ class Service:
             with self._archive.session(write=True) as session:
                 seconds = self._archive.config.lease_seconds
                 queues, leave = self._open_queues(), self._needs_to_leave(session)
-                lease = leases.claim(session, queues, seconds, self._only_run, leave)
+                lease = leases.claim(session, queues, seconds, self._only_run, leave, [*self._held])
             if lease:
                 self._held.append(lease)
             return lease
@@ -93,9 +95,10 @@ class Service:
     def _keep_sweeping(self) -> None:
         while not self._draining.is_set():
             try:
+                reserve.tend(self._archive)
                 self._sweep()
-            except (ArchiveError, sqlite3.Error) as error:
-                log.warning("The sweeper will try again: %s", error)
+            except Exception as error:  # without its sweeper, a worker would idle for ever
+                log.warning("The sweeper will try again: %s", getattr(error, "orig", error))
             self._draining.wait(SWEEP_SECONDS)
 
     def _sweep(self) -> None:

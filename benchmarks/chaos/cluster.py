@@ -31,7 +31,9 @@ class Cluster:
 
     def __init__(self, folder: Path, seed: int, stack: ExitStack, **urls: str) -> None:
         self._random, self._stack = random.Random(seed), stack
-        self.config = Config(home=folder / "home", **{"database_url": None, "broker_url": None} | urls)
+        self.config = Config(
+            home=folder / "home", **{"database_url": None, "broker_url": None} | urls
+        )
         machine = Machine(folder, lease_seconds=LEASE_SECONDS, call_seconds=CALL_SECONDS, **urls)
         self.api = stack.enter_context(machine.serving("web"))
         self.workers = [

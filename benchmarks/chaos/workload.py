@@ -42,6 +42,8 @@ class Case:
 
 
 SKILLOPT = {"method": "skillopt", "skillopt": {"num_epochs": 2, "batch_size": 12}}
+# One rule is a large share of these tiny prompts.
+EVOLVER = {"max_iterations": 4, "l3_every": 2, "max_token_increase": 9, "max_latency_increase": 9}
 CASES = [
     Case("ratchet", {"method": "ratchet"}),
     Case(
@@ -55,7 +57,7 @@ CASES = [
         sizes=(0, 12, 0),
     ),
     Case("skillopt", SKILLOPT),
-    Case("evolver", {"method": "evolver", "evolver": {"max_iterations": 4, "l3_every": 2}}),
+    Case("evolver", {"method": "evolver", "evolver": EVOLVER}),
     Case("infinity", {"method": "infinity", "infinity": {"max_candidates": 2, "repeats": 1}}),
     Case("rollout-cap", SKILLOPT | {"max_rollouts": 70}, ends_by="cap on rollouts"),
     Case("reviewed", {"method": "ratchet", "review": True, "max_minutes": 30}),

@@ -51,9 +51,14 @@ def append(
         session.connection().execute(insert(Call), entries.calls)
         _add_spend(session, run_id, entries.calls)
     if entries.rollouts or entries.samples:
-        leases.write(session, lease)
+        # A crash counts against a step only while the step gets no further.
+        leases.write(session, lease, **{"attempts": 1} if samples else {})
         insert_new(session, Rollout, entries.rollouts)
         _replace_samples(session, entries.samples)
+
+
+def has_call(session: Session, id: str) -> bool:
+    return session.scalar(select(Call.id).where(Call.id == id)) is not None
 
 
 def hold_usd(session: Session, run_id: str, usd: float, limit: float) -> bool:

@@ -13,6 +13,7 @@ from skillratchet.archive.tables import Run, Trial
 from skillratchet.records import ACTIVE, ENDED
 
 QUEUES = ("runs", "gpu", "trials")  # in the order that a free slot serves them
+SUSPECT = 2  # crashes in a row, after which work may be what causes them
 LONGEST_TICK = 10  # seconds; workers tick far more often
 
 
@@ -40,11 +41,18 @@ def claim(
     seconds: float,
     only_run: str | None = None,
     leave: Collection[str] = (),
+    beside: Collection[Lease] = (),
 ) -> Lease | None:
-    """Take the oldest work that is due on these queues, but no trial with a need in `leave`."""
+    """Take the oldest work that is due on these queues, but no trial with a need in `leave`.
+
+    A worker takes one suspect at a time, `beside` its other work, so that a step that kills it
+    cannot take other runs along to their own last attempt.
+    """
+    wary = any(_is_suspect(session, lease) for lease in beside)
     for queue in (queue for queue in QUEUES if queue in queues):
         table = _table(queue)
         oldest = select(table.id).where(*_due(queue, only_run, leave)).order_by(table.created_at)
+        oldest = oldest.where(table.attempts < SUSPECT) if wary else oldest
         if id := session.scalar(oldest.limit(1).with_for_update(skip_locked=True, of=table)):
             taken = (
                 update(table)
@@ -89,6 +97,12 @@ def release(session: Session, lease: Lease, **values: Any) -> None:
     if lease.table is Run:
         _tick(session, lease.id)
     write(session, lease, lease_until=0, attempts=0, **values)
+
+
+def _is_suspect(session: Session, lease: Lease) -> bool:
+    """It is cleared as soon as it gets any further."""
+    attempts = select(lease.table.attempts).where(lease.table.id == lease.id)
+    return lease.attempts > SUSPECT and (session.scalar(attempts) or 0) > SUSPECT
 
 
 def _table(queue: str) -> type[Run] | type[Trial]:

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
 
 from skillratchet.archive import inner_runs, leases, runs, skills, trials
 from skillratchet.archive.database import wake_after_commit
@@ -49,6 +50,12 @@ def stop(scope: Scope, lease: Lease, status: Status, values: Mapping[str, Any]) 
         _tell_family(scope, lease.id, outer_id, status, values["stop_reason"])
     # Trials that ended in an error are run afresh when the run resumes.
     trials.forget(scope.session, lease.id, only_errors=status not in ENDED)
+
+
+def pause_all(session: Session, cause: str) -> int:
+    """Pause every project's active runs, and say how many there were."""
+    paused = update(Run).where(Run.status.in_(ACTIVE)).values(status="paused", clock=None)
+    return session.connection().execute(paused.values(stop_reason=cause)).rowcount
 
 
 def _tell_family(scope: Scope, id: str, outer_id: str | None, status: Status, reason: str) -> None:

@@ -41,6 +41,11 @@ def finished(session: Session, run_id: str, key: str) -> Trial | None:
     return session.scalar(query)
 
 
+def any_ended_in(session: Session, run_id: str, kind: str) -> bool:
+    ended = select(Trial.id).where(Trial.run_id == run_id, Trial.error["kind"].as_string() == kind)
+    return session.scalar(ended.limit(1)) is not None
+
+
 def finish(session: Session, lease: Lease, result: Json | None, error: Json | None) -> None:
     leases.release(session, lease, finished=True, result=result, error=error)
     if leases.count_due(session, "runs"):

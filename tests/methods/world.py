@@ -28,7 +28,7 @@ class DirectModel:
 
     async def aclose(self): ...
 
-    async def complete(self, request):
+    async def complete(self, request, *_):
         body = {"model": self.name, "messages": [m.model_dump() for m in request.messages]}
         if request.json_schema:
             body["response_format"] = {"json_schema": {"schema": request.json_schema}}

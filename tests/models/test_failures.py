@@ -75,7 +75,7 @@ def test_the_default_waits_add_up_to_about_ten_seconds():
 
 def test_a_hanging_provider_times_out(provider):
     server = provider(lambda _: time.sleep(1))
-    failed = failure(server.endpoint(), retries=replace(QUICK, timeout=0.05))
+    failed = failure(replace(server.endpoint(), call_seconds=0.05))
     assert (failed.kind, "no answer" in str(failed)) == ("unavailable", True)
 
 

@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from time import monotonic
 
 from pydantic import BaseModel
 
-from skillratchet.archive import Archive, journal
+from skillratchet.archive import Archive, journal, trials
 from skillratchet.archive.tables import Run
 from worker.engine.signals import BudgetSpent
 
@@ -22,6 +23,11 @@ class Limits(BaseModel):
 
     usd: float | None = None
     seconds: float | None = None
+
+
+@dataclass
+class Hold:
+    usd: float = 0
 
 
 class Budget:
@@ -45,20 +51,33 @@ class Budget:
             raise BudgetSpent(OUT_OF_TIME)
 
     @asynccontextmanager
-    async def hold(self, usd: float) -> AsyncIterator[float]:
+    async def hold(self, usd: float) -> AsyncIterator[Hold]:
         """Set aside the most that a call can cost. The caller frees it when it journals the call.
 
         What a killed worker held stays held, since those calls may have been billed.
         """
-        if self.limits.usd is None or not usd:
-            yield 0
-            return
-        await self._take(usd, self.limits.usd)
+        held = Hold()
+        await self._fill(held, usd)
         try:
-            yield usd
+            yield held
         finally:
+            self._let_go(held)
+
+    async def forfeit(self, held: Hold) -> None:
+        """An attempt that timed out keeps what it held, and the next needs as much again."""
+        await self._fill(held, self._let_go(held))
+
+    async def _fill(self, held: Hold, usd: float) -> None:
+        if self.limits.usd is not None and usd:
+            await self._take(usd, self.limits.usd)
+            held.usd = usd
+
+    def _let_go(self, held: Hold) -> float:
+        usd, held.usd = held.usd, 0
+        if usd:
             self._holds -= 1
             self._freed.set()
+        return usd
 
     async def _take(self, usd: float, limit: float) -> None:
         async with self._turn:
@@ -72,16 +91,18 @@ class Budget:
                 # A call in flight will cost less than it holds.
                 if others:
                     await self._freed.wait()
-                elif (
-                    monotonic() < give_up_at and await asyncio.to_thread(self._spent) + usd <= limit
+                elif monotonic() < give_up_at and await asyncio.to_thread(
+                    self._may_fit, usd, limit
                 ):
                     await asyncio.sleep(POLL_SECONDS)
                 else:
                     raise BudgetSpent(OUT_OF_DOLLARS)
 
-    def _spent(self) -> float:
+    def _may_fit(self, usd: float, limit: float) -> bool:
+        """Once one trial has waited in vain, the rest do not each wait again."""
         with self._archive.session() as session:
-            return journal.usd_spent(session, self._run_id)
+            fits = journal.usd_spent(session, self._run_id) + usd <= limit
+            return fits and not trials.any_ended_in(session, self._run_id, "budget")
 
     def _try_to_hold(self, usd: float, limit: float) -> bool:
         with self._archive.session(write=True) as session:

@@ -16,7 +16,7 @@ PATIENCE_SECONDS = 30
 
 async def greet(archive: Archive, project_id: str, name: str) -> Json:
     with archive.scope(project_id) as scope:
-        connected = roles.connect(scope, archive.cipher, name, 1, lambda _: None)
+        connected = roles.connect(scope, archive, name, 1, lambda _: None)
     greeting = Request(
         messages=(Message(role="user", content=render("probe")),), max_tokens=PROBE_TOKENS
     )

@@ -17,10 +17,10 @@ from skillratchet.records import Progress
 from skillratchet.settings.run import NO_SKILL, Role
 from skillratchet.skills import Skill
 from worker.engine import roles
-from worker.engine.budget import OUT_OF_TIME, Budget
+from worker.engine.budget import OUT_OF_TIME, Budget, Hold
 from worker.engine.heartbeat import Heartbeat
 from worker.engine.recorder import Recorder
-from worker.engine.signals import BudgetSpent, Fault, Waiting
+from worker.engine.signals import BudgetSpent, Failure, Fault, Waiting
 from worker.models import Message, ModelError, Reply, Request
 from worker.prompts import render
 
@@ -41,9 +41,7 @@ class RunContext:
             self.settings = runs.settings_of(self.run)
             names = {self.settings.model_for(role) for role in self.settings.roles}
             self._models = {
-                name: roles.connect(
-                    scope, archive.cipher, name, self.settings.concurrency, self.say
-                )
+                name: roles.connect(scope, archive, name, self.settings.concurrency, self.say)
                 for name in names
             }
         self.step = 0 if self.run.phase == "pilot" else self.run.step + 1
@@ -127,6 +125,8 @@ class RunContext:
             raise Waiting
         if trial.error and trial.error["kind"] == "budget":
             raise BudgetSpent(trial.error["message"])
+        if trial.error and trial.error["kind"] == "fatal":
+            raise Failure(trial.error["message"])
         if trial.error:
             raise Fault(**trial.error)
         return trial.result or {}
@@ -141,12 +141,12 @@ class RunContext:
             try:
                 self.heartbeat.check()
                 self.budget.check_time()
-                reply = await self._complete(role, request)
+                reply = await self._complete(role, request, held)
             except TimeoutError:
                 raise BudgetSpent(OUT_OF_TIME) from None  # it may be billed, so its hold stays
             except Exception:
-                if held:
-                    await self.recorder.write(Entries(usd_freed=held))
+                if held.usd:
+                    await self.recorder.write(Entries(usd_freed=held.usd))
                 raise
             row = {
                 "id": uuid4().hex,
@@ -159,13 +159,17 @@ class RunContext:
                 "reply": reply.model_dump(),
                 "usd": model.usd(reply),
             }
-            await self.recorder.write(Entries(calls=[row], usd_freed=held))
+            await self.recorder.write(Entries(calls=[row], usd_freed=held.usd))
         return reply
 
-    async def _complete(self, role: Role, request: Request) -> Reply:
+    async def _complete(self, role: Role, request: Request, held: Hold) -> Reply:
+        async def on_timeout() -> None:
+            await self.budget.forfeit(held)
+            self.heartbeat.check()  # a worker that was frozen wakes up to timeouts
+
         model = self.model(role)
         try:
             async with asyncio.timeout(self.budget.seconds_left):
-                return await model.model.complete(request)
+                return await model.model.complete(request, on_timeout)
         except ModelError as error:
             raise Fault(error.kind, f"The {role} model {model.name}: {error}") from None

@@ -31,7 +31,7 @@ async def generate(archive: Archive, lease: Lease, heartbeat: Heartbeat) -> Json
     with archive.scope(lease.project_id) as scope:
         asked = generations.get(scope, lease.id)
         skill, tasks = skills.load(scope, asked.version), generations.tasks_of(asked)
-        writer = roles.connect(scope, archive.cipher, asked.model, 1, lambda _: None)
+        writer = roles.connect(scope, archive, asked.model, 1, lambda _: None)
     async with aclosing(writer.model):
         for _ in range(asked.calls, asked.count // TASKS_A_CALL + 1 + SPARE_CALLS):
             if len(tasks) == asked.count:

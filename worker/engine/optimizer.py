@@ -59,11 +59,23 @@ class Optimizer:
         """One journaled call, or None if the request does not fit the model's context."""
         self._context.say(f"Step {self._context.step}: asking the optimizer")
         try:
-            return await self._context.call("optimizer", request, self._context.step)
+            return await self._insist(request)
         except Fault as fault:
             if fault.kind == "context":
                 return None
             raise Pause(str(fault)) from None
+
+    async def _insist(self, request: Request) -> Reply:
+        """One unlucky call is no outage, so a model that still answers is asked once more."""
+        context = self._context
+        key = context.call_key("optimizer", request, context.step)
+        try:
+            return await context.call_as(key, "optimizer", request)
+        except Fault as fault:
+            if fault.kind != "unavailable":
+                raise
+        await context.probe("optimizer")
+        return await context.call_as(key, "optimizer", request)
 
     def _parse(self, reply: Reply, answer: type[Answer]) -> Answer | None:
         if reply.truncated:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
-from skillratchet.archive import Scope, connections
-from skillratchet.archive.keys import KeyCipher
+from skillratchet.archive import Archive, Scope, connections
 from skillratchet.prices import Price
 from skillratchet.settings.connection import Provider
 from worker.models import Endpoint, Reply, Request
@@ -44,17 +43,18 @@ class RoleModel:
 
 
 def connect(
-    scope: Scope, cipher: KeyCipher, name: str, concurrency: int, on_progress: Callable[[str], None]
+    scope: Scope, archive: Archive, name: str, concurrency: int, on_progress: Callable[[str], None]
 ) -> RoleModel:
     connection, model = connections.resolve(scope, name)
     endpoint = Endpoint(
         provider=cast(Provider, connection.provider),
         model=model,
         base_url=connection.base_url,
-        api_key=cipher.decrypt(connection.encrypted_key) if connection.encrypted_key else None,
+        api_key=archive.cipher.decrypt(key) if (key := connection.encrypted_key) else None,
         api_version=connection.api_version,
         max_concurrency=connection.max_concurrency or concurrency,
         requests_per_minute=connection.requests_per_minute,
+        call_seconds=archive.config.call_seconds,
     )
     price = connections.price_of(connection, model)
     return RoleModel(name, endpoint, price, Model(endpoint, on_progress))

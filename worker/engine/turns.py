@@ -2,13 +2,15 @@
 
 import asyncio
 import logging
+import tempfile
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
-from skillratchet import logs
-from skillratchet.archive import Archive, ArchiveUnavailableError, leases, progress, trials
+from skillratchet import disk, logs
+from skillratchet.archive import Archive, ArchiveError, leases, progress, runs, trials
 from skillratchet.archive.leases import Lease, LeaseLostError
 from skillratchet.archive.tables import Json
 from skillratchet.errors import BadInputError
@@ -34,7 +36,7 @@ from worker.engine.signals import (
     Waiting,
 )
 
-MOST_ATTEMPTS = 5  # in a row, each ending with the worker's death
+MOST_ATTEMPTS = 5  # in a row, each ending with the worker's death and no new result
 
 log = logging.getLogger(__name__)
 
@@ -46,13 +48,15 @@ class Turn:
         self._awaited: dict[str, Json] = {}
 
     def take(self) -> None:
-        # If the database is away, nothing can be recorded: the lease expires and work resumes.
         held = {"run" if self.lease.queue == "runs" else "trial": self.lease.id}
         with logs.about(project=self.lease.project_id, **held), suppress(LeaseLostError):
-            if self.lease.queue == "runs":
-                self._advance_run()
-            else:
-                self._run_trial()
+            try:
+                if self.lease.queue == "runs":
+                    self._advance_run()
+                else:
+                    self._run_trial()
+            except ArchiveError as error:
+                self._archive_failed(error)
 
     async def in_context(self, run_id: str, work: Callable[[RunContext], Awaitable[Json]]) -> Json:
         context = RunContext(self.archive, self.lease, run_id, self.heartbeat)
@@ -62,9 +66,34 @@ class Turn:
         finally:
             await context.close()
 
+    def _archive_failed(self, error: ArchiveError) -> None:
+        """After an outage the lease expires and the work resumes. What would recur pauses it."""
+        cause = f"The archive cannot be reached or written: {getattr(error, 'orig', error)}"
+        log.warning("%s", cause)
+        if disk.caused(error):
+            cause = disk.advice("the archive")
+        elif self.lease.attempts < MOST_ATTEMPTS:
+            return
+        if self.lease.queue == "runs":
+            self._stop("paused", {"stop_reason": cause})
+        else:
+            self._finish(None, {"kind": "denied", "message": cause})
+
+    def _where_it_died(self) -> str:
+        if self.lease.queue != "runs":
+            return "the same trial"
+        with self.archive.scope(self.lease.project_id) as scope:
+            run = runs.get(scope, self.lease.id)
+        where = f"step {run.step + 1}" if run.phase == "search" else f"the {run.phase}"
+        activity = run.progress.get("activity")
+        return f'{where}, last seen at "{activity}"' if activity else where
+
     def _beating(self, work: Callable[[], Awaitable[Json]]) -> Json:
         if self.lease.attempts > MOST_ATTEMPTS:
-            raise Failure(f"The worker died {MOST_ATTEMPTS} times in a row on the same step.")
+            raise Failure(
+                f"The worker died {MOST_ATTEMPTS} times in a row on {self._where_it_died()}. "
+                "It may have run out of memory: its log has the exit status."
+            )
         with self.heartbeat:
             return asyncio.run(self.heartbeat.watch(work()))
 
@@ -83,11 +112,14 @@ class Turn:
             self._stop("cancelled", {"stop_reason": str(cause)})
         except Failure as cause:
             self._stop("failed", {"stop_reason": str(cause)})
-        except (LeaseLostError, ArchiveUnavailableError):
+        except (LeaseLostError, ArchiveError):
             raise
         except Exception as error:
-            log.exception("Run %s failed", self.lease.id)
-            self._stop("failed", {"stop_reason": f"Internal error: {error!r}"})
+            if disk.caused(error):
+                self._stop("paused", {"stop_reason": disk.advice("the worker's files")})
+            else:
+                log.exception("Run %s failed", self.lease.id)
+                self._stop("failed", {"stop_reason": f"Internal error: {error!r}"})
         else:
             self._stop("finished", finished)
 
@@ -102,7 +134,10 @@ class Turn:
             trial = trials.get(scope, self.lease.id)
         result = error = None
         try:
-            result = self._beating(lambda: TRIALS[trial.kind](self, trial.run_id, trial.payload))
+            _require_scratch_space()
+            done = self._beating(lambda: TRIALS[trial.kind](self, trial.run_id, trial.payload))
+            _require_scratch_space()
+            result = done
         except Handover as moved:
             with self.archive.session(write=True) as session:
                 trials.hand_over(session, self.lease, moved.work)
@@ -111,13 +146,22 @@ class Turn:
             with self.archive.session(write=True) as session:
                 leases.release(session, self.lease)
             return
-        except (LeaseLostError, ArchiveUnavailableError):
+        except (LeaseLostError, ArchiveError):
             raise
         except Exception as cause:
             error = {"kind": _kind_of(cause), "message": str(cause) or repr(cause)}
+        self._finish(result, error)
+        log.info("Finished a %s trial. %s", trial.kind, error["message"] if error else "No fault.")
+
+    def _finish(self, result: Json | None, error: Json | None) -> None:
         with self.archive.session(write=True) as session:
             trials.finish(session, self.lease, result, error)
-        log.info("Finished a %s trial. %s", trial.kind, error["message"] if error else "No fault.")
+
+
+def _require_scratch_space() -> None:
+    """Code fails on a full disk through no fault of its own. What it wrote itself is gone now."""
+    if disk.is_full(folder := Path(tempfile.gettempdir())):
+        raise Fault("denied", disk.advice(f"the worker's folder {folder}"))
 
 
 def _kind_of(cause: Exception) -> str:
@@ -125,7 +169,9 @@ def _kind_of(cause: Exception) -> str:
         return cause.kind
     if isinstance(cause, BudgetSpent):
         return "budget"
-    if isinstance(cause, BadInputError):
+    if isinstance(cause, Failure):
+        return "fatal"
+    if isinstance(cause, BadInputError) or disk.caused(cause):
         return "denied"
     log.error("A trial failed", exc_info=cause)
     return "rejected"

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -28,6 +28,7 @@ class _Tries:
     started: float = field(default_factory=time.monotonic)
     failures: int = 0
     attempts_used: int = 0
+    timed_out: bool = False  # the latest attempt
 
 
 class Model:
@@ -56,26 +57,40 @@ class Model:
         if self.endpoint.provider == "local":
             await self._open()
 
-    async def complete(self, request: Request) -> Reply:
+    async def complete(
+        self, request: Request, on_timeout: Callable[[], Awaitable[None]] | None = None
+    ) -> Reply:
+        """`on_timeout` hears of each attempt that got no answer, and may be billed all the same."""
         backend = self._backend or await self._open()
         tries = _Tries()
         while True:
-            async with self._own_slots, self._limiter.slot():
-                await self._wait_for_turn(tries)
-                try:
-                    reply = await backend.ask(request)
-                except TransientError as failure:
-                    delay = self._delay_after(failure, tries)
-                else:
-                    self._limiter.succeeded()
-                    return reply
-            await asyncio.sleep(delay)
+            tries.timed_out = False
+            try:
+                result = await self._try(backend, request, tries)
+            finally:
+                if tries.timed_out and on_timeout:  # it may wait for other calls, so holds no slot
+                    await on_timeout()
+            if isinstance(result, Reply):
+                return result
+            await asyncio.sleep(result)
 
     async def aclose(self) -> None:
         self._limiter.leave(self)
         backend, self._backend = self._backend, None
         if backend:
             await backend.aclose()
+
+    async def _try(self, backend: Backend, request: Request, tries: _Tries) -> Reply | float:
+        """The reply, or the seconds to wait before the next attempt."""
+        async with self._own_slots, self._limiter.slot():
+            await self._wait_for_turn(tries)
+            try:
+                reply = await backend.ask(request)
+            except TransientError as failure:
+                tries.timed_out = failure.timed_out
+                return self._delay_after(failure, tries)
+            self._limiter.succeeded()
+            return reply
 
     async def _wait_for_turn(self, tries: _Tries) -> None:
         if self._limiter.held_until > self._deadline(tries):
@@ -103,7 +118,7 @@ class Model:
     async def _open(self) -> Backend:
         async with self._opening:
             if self._backend is None and self.endpoint.provider == "local":
-                self._backend = await Local.open(self.endpoint, self._on_progress, self._retries)
+                self._backend = await Local.open(self.endpoint, self._on_progress)
             elif self._backend is None:
-                self._backend = await connect(self.endpoint, self._retries)
+                self._backend = await connect(self.endpoint)
             return self._backend

@@ -4,7 +4,6 @@ import asyncio
 import threading
 from typing import TYPE_CHECKING
 
-from worker.models.retries import Retries
 from worker.models.types import Endpoint
 
 if TYPE_CHECKING:
@@ -13,8 +12,8 @@ if TYPE_CHECKING:
 _importing = threading.Lock()  # the SDKs' circular imports are not safe from two threads at once
 
 
-async def connect(endpoint: Endpoint, retries: Retries) -> "Remote":
-    return await asyncio.to_thread(_connect, endpoint, retries.timeout)
+async def connect(endpoint: Endpoint) -> "Remote":
+    return await asyncio.to_thread(_connect, endpoint, endpoint.call_seconds)
 
 
 def _connect(endpoint: Endpoint, timeout: float) -> "Remote":

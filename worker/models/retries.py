@@ -17,7 +17,7 @@ class TransientError(Exception):
         retry_after: float | None = None,
     ) -> None:
         super().__init__(message)
-        self.busy = cause == "busy"
+        self.busy, self.timed_out = cause == "busy", cause == "timeout"
         self.attempts = {"busy": 0, "timeout": TIMEOUT_ATTEMPTS, "fault": 1}[cause]
         self.retry_after = retry_after
 
@@ -29,7 +29,6 @@ class Retries:
     attempts: int = 6
     first_delay: float = 0.25
     max_delay: float = 20.0
-    timeout: float = 600.0  # for one attempt
     patience: float = 120.0  # with a busy provider, while no call on the connection gets through
 
     def delay(self, failures: int, retry_after: float | None) -> float:

@@ -20,6 +20,7 @@ class Endpoint:
     api_version: str | None = None
     max_concurrency: int = 16
     requests_per_minute: int | None = None
+    call_seconds: float = 600  # for one attempt
 
 
 class _Frozen(BaseModel):

@@ -3,12 +3,12 @@
 import asyncio
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from worker.models.connect import connect
 from worker.models.local import text_tools
 from worker.models.local.host import Host
-from worker.models.retries import Retries
 from worker.models.types import Endpoint, Message, ModelError, Reply, Request
 
 if TYPE_CHECKING:
@@ -20,21 +20,19 @@ OPENING = "Answer:"
 
 
 class Local:
-    def __init__(self, host: Host, on_progress: Callable[[str], None], retries: Retries) -> None:
-        self._host = host
+    def __init__(self, endpoint: Endpoint, on_progress: Callable[[str], None]) -> None:
+        self._host = Host(endpoint.model)
         self._on_progress = on_progress
         self._loop = asyncio.get_running_loop()
         self._closed = False
-        self._retries = retries
+        self._call_seconds = endpoint.call_seconds
         self._remote: Remote | None = None
         self._starting = asyncio.Lock()
         self._tokens_to_tell: dict[tuple[str, ...], int] = {}
 
     @classmethod
-    async def open(
-        cls, endpoint: Endpoint, on_progress: Callable[[str], None], retries: Retries
-    ) -> Self:
-        local = cls(Host(endpoint.model), on_progress, retries)
+    async def open(cls, endpoint: Endpoint, on_progress: Callable[[str], None]) -> Self:
+        local = cls(endpoint, on_progress)
         try:
             await local._server()
         except BaseException:
@@ -93,8 +91,9 @@ class Local:
     async def _server(self) -> "Remote":
         async with self._starting:
             endpoint = self._host.running() or await asyncio.to_thread(self._host.start, self._say)
+            endpoint = replace(endpoint, call_seconds=self._call_seconds)
             if self._remote is None or self._remote.endpoint != endpoint:
-                stale, self._remote = self._remote, await connect(endpoint, self._retries)
+                stale, self._remote = self._remote, await connect(endpoint)
                 if stale:
                     await stale.aclose()
             return self._remote
