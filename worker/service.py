@@ -10,7 +10,7 @@ from contextlib import suppress
 from celery.exceptions import SecurityWarning
 from celery.signals import worker_shutting_down
 
-from skillratchet.archive import Archive, ArchiveError, Session, leases, stalls, workers
+from skillratchet.archive import Archive, ArchiveError, Session, deletion, leases, stalls, workers
 from skillratchet.archive.leases import Lease
 from skillratchet.archive.tables import new_id
 from skillratchet.config import Config
@@ -97,6 +97,7 @@ class Service:
             try:
                 reserve.tend(self._archive)
                 self._sweep()
+                deletion.tidy(self._archive)
             except Exception as error:  # without its sweeper, a worker would idle for ever
                 log.warning("The sweeper will try again: %s", getattr(error, "orig", error))
             self._draining.wait(SWEEP_SECONDS)

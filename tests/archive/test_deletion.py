@@ -27,7 +27,7 @@ def leaves_files(monkeypatch):
     """Each rollout leaves a large file of its own, and one that all have in common."""
 
     async def run(skill, assignment, environment):
-        contents = {"own": secrets.token_bytes(2**18), "common": b"same"}
+        contents = {"own": secrets.token_bytes(8) * 2**15, "common": b"same"}
         blobs = await environment.store_files(contents.values())
         files = {p: OutputFile(blob=blob, size=1) for p, blob in zip(contents, blobs, strict=True)}
         return Outcome(output="amber", trace=trace_of("chat", "target", []), files=files)

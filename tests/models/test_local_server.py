@@ -114,7 +114,7 @@ def test_a_killed_server_is_restarted_and_ends_with_its_last_user(tiny):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(host, "find_spec", lambda _: None)
-    with pytest.raises(ModelError, match=r"skillratchet\[local\]") as caught:
+    with pytest.raises(ModelError, match=r"\.\[local\]") as caught:
         ask(Endpoint("local", "owner/model"))
     assert caught.value.kind == "denied"
 

@@ -91,7 +91,7 @@ class KernelTrial:
                 f"{here} has {toolchain}, and no worker of the gpu queue has that and a GPU. "
                 "Start one, or use the device cpu."
                 if toolchain
-                else f"{here} needs Linux and torch: install skillratchet[kernels]."
+                else f'{here} needs Linux and torch: pip install ".[kernels]" in the checkout.'
             ),
         )
 

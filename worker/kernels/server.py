@@ -74,7 +74,9 @@ def _start(device: Device) -> tuple[subprocess.Popen[bytes], socket.socket]:
     if sys.platform != "linux":
         raise HostError("kernels run only on Linux, whose sandbox they need")
     if importlib.util.find_spec("torch") is None:
-        raise HostError("the kernel evaluator needs torch: install skillratchet[kernels]")
+        raise HostError(
+            'the kernel evaluator needs torch: pip install ".[kernels]" in the checkout'
+        )
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs:
         process = subprocess.Popen(

@@ -45,7 +45,7 @@ class Host:
 
     def __init__(self, model: str) -> None:
         if not all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub"))):
-            message = f"local:{model} needs an extra: pip install 'skillratchet[local]'"
+            message = f'local:{model} needs an extra: pip install ".[local]" in the checkout'
             raise ModelError("denied", message)
         self._model = model
         digest = hashlib.sha256(model.encode()).hexdigest()[:8]
