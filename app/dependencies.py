@@ -9,7 +9,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from skillratchet.archive import Archive, Scope, Session, accounts, logins
 from skillratchet.archive.scope import Window
-from skillratchet.archive.tables import Member, User
+from skillratchet.archive.tables import Member, Token, User
 from skillratchet.errors import NotFoundError
 from skillratchet.settings.team import TeamRole, rank
 
@@ -44,7 +44,8 @@ def is_api(request: Request) -> bool:
 
 
 ArchiveDep = Annotated[Archive, Depends(archive_of)]
-Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+bearer_of = HTTPBearer(auto_error=False)
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(bearer_of)]
 ProjectName = Annotated[
     str | None, Query(alias="project", description="A name or id. Default: the token's project.")
 ]
@@ -61,6 +62,13 @@ def logged_in(request: Request, session: Session) -> User:
     raise HTTPException(401, "Log in first.")
 
 
+def token_of(session: Session, bearer: HTTPAuthorizationCredentials | None) -> Token:
+    if token := bearer and accounts.find_token(session, bearer.credentials):
+        return token
+    detail = "Send a valid token. `skillratchet token create NAME` makes one."
+    raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+
+
 def viewer_of(
     request: Request, archive: ArchiveDep, bearer: Bearer, named: ProjectName = None
 ) -> Caller:
@@ -69,9 +77,7 @@ def viewer_of(
         if not is_api(request):
             user = logged_in(request, session)
             return _in_project(session, user, user.name, request.path_params["project_id"], "admin")
-        if not (token := bearer and accounts.find_token(session, bearer.credentials)):
-            detail = "Send a valid token. `skillratchet token create NAME` makes one."
-            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+        token = token_of(session, bearer)
         project = request.path_params.get("project_id") or named or token.project_id
         return _in_project(session, token.user, token.name, project, token.role)
 

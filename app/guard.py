@@ -4,17 +4,21 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import problems
-from app.dependencies import API, is_api
+from app.dependencies import API, archive_of, bearer_of, is_api, logged_in, token_of
 from app.health import PROBES
+from skillratchet.archive import ArchiveUnavailableError
 from skillratchet.config import Config
 
 MOST_BYTES = 210 * 2**20  # the largest dataset, and its wrapping
 MOST_BYTES_AT_THE_DOOR = 2**16  # for the forms that need no login
+_BEHIND_THE_DOOR = (API, "/p/")
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -47,9 +51,9 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS | {"Cache-Control": caching})
             await send(message)
 
-        if refusal := self._refusal(request):
+        most = MOST_BYTES if path.startswith(_BEHIND_THE_DOOR) else MOST_BYTES_AT_THE_DOOR
+        if refusal := self._refusal(request) or await _refusal_of_body(request, most):
             return await problems.respond(request, refusal)(scope, receive, send_with_headers)
-        most = MOST_BYTES if path.startswith((API, "/p/")) else MOST_BYTES_AT_THE_DOOR
         return await RequestBodyLimitMiddleware(self._app, most)(scope, receive, send_with_headers)
 
     def _refusal(self, request: Request) -> HTTPException | None:
@@ -81,3 +85,26 @@ class Guard:
             return site == "same-origin"
         own = f"{request.url.scheme}://{request.headers.get('host')}"
         return request.headers.get("origin", "") in (own, self._public_origin)
+
+
+async def _refusal_of_body(request: Request, most: int) -> Exception | None:
+    """FastAPI reads a body before it asks who sent it, so a stranger could fill the disk."""
+    length = int(request.headers.get("content-length", 0))  # the server has checked its form
+    has_body = length or "transfer-encoding" in request.headers
+    if has_body and request.scope["path"].startswith(_BEHIND_THE_DOOR):
+        try:
+            await run_in_threadpool(_identify, request, await bearer_of(request))
+        except (HTTPException, ArchiveUnavailableError) as refusal:
+            return refusal
+    if length > most:
+        limits = "200 MB for a dataset, or 50 MB for a skill" if most == MOST_BYTES else "64 KB"
+        return HTTPException(413, f"The request is over the limit of {limits}.")
+    return None
+
+
+def _identify(request: Request, bearer: HTTPAuthorizationCredentials | None) -> None:
+    with archive_of(request).session() as session:
+        if is_api(request):
+            token_of(session, bearer)
+        else:
+            logged_in(request, session)

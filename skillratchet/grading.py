@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from skillratchet.datasets import Task
 from skillratchet.datasets.problems import flaw_of, is_problem
 from skillratchet.errors import BadInputError
+from skillratchet.patterns import read_pattern
 
 TextGraderName = Literal["exact", "contains", "regex", "numeric", "choice", "f1", "anls", "json"]
 GraderName = Literal[
@@ -153,13 +154,6 @@ def read_number(text: str) -> Fraction:
     top, bottom = Decimal(match["top"].replace(",", "")), Decimal(match["bottom"] or 1)
     value = Fraction(top) / Fraction(bottom) * _SCALES.get(match["scale"], 1)
     return -value if set(match["sign"]) & set("-−–") else value
-
-
-def read_pattern(text: str, case_sensitive: bool = True) -> regex.Pattern[str]:
-    try:
-        return regex.compile(text, 0 if case_sensitive else regex.IGNORECASE)
-    except (regex.error, RecursionError) as cause:
-        raise ValueError(f"{text[:60]!r} is not a valid regex ({cause})") from cause
 
 
 def read_json(text: str) -> dict[str, Any] | list[Any]:

@@ -5,9 +5,9 @@ from datetime import datetime
 from fastapi import APIRouter, UploadFile
 
 from app.api.replies import Listing, View, ZipResponse, listing, zipped
-from app.dependencies import Caller, CallerDep, ScopeDep, WindowDep
+from app.dependencies import ArchiveDep, Caller, CallerDep, ScopeDep, WindowDep
 from app.run_report import diff_between
-from skillratchet.archive import Scope, events, skills
+from skillratchet.archive import Archive, events, skills
 from skillratchet.errors import BadInputError
 from skillratchet.settings.team import FileChange
 from skillratchet.skills import FileDiff, Finding, Skill, SkillFile, check_skill, load_skill
@@ -49,16 +49,17 @@ class VersionDetail(VersionView):
 
 
 @router.post("/skills", status_code=201)
-def upload_skill(file: UploadFile, scope: ScopeDep, caller: CallerDep) -> UploadedSkill:
+def upload_skill(file: UploadFile, archive: ArchiveDep, caller: CallerDep) -> UploadedSkill:
     """A zip or a Markdown file. It becomes the latest version of the skill of its name."""
     skill = load_skill(file.filename or "SKILL.md", file.file.read())
-    return _store(scope, caller, "uploaded", skill, None)
+    return _store(archive, caller, "uploaded", skill, None)
 
 
 @router.post("/skills/{id}/versions", status_code=201)
-def edit_skill(id: str, body: FileChange, scope: ScopeDep, caller: CallerDep) -> UploadedSkill:
+def edit_skill(id: str, body: FileChange, archive: ArchiveDep, caller: CallerDep) -> UploadedSkill:
     """A new version: the parent, with one text file replaced or added."""
-    name, parent = skills.get(scope, id).name, skills.load(scope, body.parent)
+    with archive.scope(caller.project_id) as scope:
+        name, parent = skills.get(scope, id).name, skills.load(scope, body.parent)
     old = parent.files.get(body.path, SkillFile(b""))
     newline = "\r\n" if b"\r\n" in old.content else "\n"  # a browser's form has its own
     content = body.content.replace("\r\n", "\n").replace("\n", newline).encode(errors="replace")
@@ -71,7 +72,7 @@ def edit_skill(id: str, body: FileChange, scope: ScopeDep, caller: CallerDep) ->
         )
     if edited == parent:
         raise BadInputError("Nothing was changed.")
-    return _store(scope, caller, "edited", edited, body.parent)
+    return _store(archive, caller, "edited", edited, body.parent)
 
 
 @router.get("/skills")
@@ -114,9 +115,11 @@ def diff_versions(version: str, against: str, scope: ScopeDep) -> list[FileDiff]
 
 
 def _store(
-    scope: Scope, caller: Caller, verb: str, skill: Skill, parent: str | None
+    archive: Archive, caller: Caller, verb: str, skill: Skill, parent: str | None
 ) -> UploadedSkill:
-    stored = SkillView.model_validate(skills.upload(scope, skill, parent))
-    action = f"{verb} {stored.name} {stored.version[:8]}"
-    events.record(scope, caller.name, action, f"skills/{stored.id}")
-    return UploadedSkill(**dict(stored), findings=check_skill(skill))
+    findings = check_skill(skill)  # a large skill takes seconds, which must not block writers
+    with archive.scope(caller.project_id, write=True) as scope:
+        stored = SkillView.model_validate(skills.upload(scope, skill, parent))
+        action = f"{verb} {stored.name} {stored.version[:8]}"
+        events.record(scope, caller.name, action, f"skills/{stored.id}")
+    return UploadedSkill(**dict(stored), findings=findings)

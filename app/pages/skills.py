@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from app import lineage
 from app.api import releases as releases_api
 from app.api import skills as api
-from app.dependencies import CallerDep, ScopeDep
+from app.dependencies import ArchiveDep, CallerDep, ScopeDep
 from app.pages.screen import PageDep, ScreenDep
 from app.run_report import diff_between
 from skillratchet.archive import releases, results, skills
@@ -31,8 +31,8 @@ def skills_page(screen: ScreenDep, scope: ScopeDep, window: PageDep) -> Response
 
 
 @router.post("/skills")
-def upload(file: UploadFile, screen: ScreenDep, scope: ScopeDep, caller: CallerDep) -> Response:
-    return screen.go(f"/skills/{api.upload_skill(file, scope, caller).id}")
+def upload(file: UploadFile, screen: ScreenDep, archive: ArchiveDep, caller: CallerDep) -> Response:
+    return screen.go(f"/skills/{api.upload_skill(file, archive, caller).id}")
 
 
 @router.get("/skills/{id}")
@@ -73,10 +73,10 @@ def edit_file(
     id: str,
     body: Annotated[FileChange, Form()],
     screen: ScreenDep,
-    scope: ScopeDep,
+    archive: ArchiveDep,
     caller: CallerDep,
 ) -> Response:
-    version = api.edit_skill(id, body, scope, caller).version
+    version = api.edit_skill(id, body, archive, caller).version
     return screen.go(f"/skills/{id}/diff?old={body.parent}&new={version}")
 
 

@@ -2,17 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
 
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import Insert, bindparam, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from skillratchet.archive import leases
 from skillratchet.archive.leases import Lease
 from skillratchet.archive.scope import Scope
-from skillratchet.archive.sql import chunks, insert_into, insert_new
+from skillratchet.archive.sql import chunks, database_of, insert_into, insert_new
 from skillratchet.archive.tables import Call, Json, Rollout, Run, Sample, Spend
+
+# The statements of `append` are built once, since that takes longer than running them.
+_COUNT = (
+    update(Run)
+    .where(Run.id == bindparam("run"))
+    .values(
+        rollouts=Run.rollouts + bindparam("more_rollouts"),
+        cached=Run.cached + bindparam("more_cached"),
+        errors=Run.errors + bindparam("more_errors"),
+        usd_committed=Run.usd_committed + bindparam("more_usd"),
+    )
+)
 
 
 @dataclass
@@ -36,16 +49,14 @@ def append(
         outer = update(Run).where(Run.id == outer_id)
         session.connection().execute(outer.values(usd_committed=Run.usd_committed + usd))
         _add_spend(session, outer_id, entries.calls)
-    session.connection().execute(
-        update(Run)
-        .where(Run.id == run_id)
-        .values(
-            rollouts=Run.rollouts + len(samples),
-            cached=Run.cached + sum(sample["cached"] for sample in samples),
-            errors=Run.errors + entries.errors,
-            usd_committed=Run.usd_committed + (0 if outer_id else usd),
-        )
-    )
+    added = {
+        "run": run_id,
+        "more_rollouts": len(samples),
+        "more_cached": sum(sample["cached"] for sample in samples),
+        "more_errors": entries.errors,
+        "more_usd": 0.0 if outer_id else usd,
+    }
+    session.connection().execute(_COUNT, added)
     if entries.calls:
         # Not fenced: money spent under a lost lease is spent all the same.
         session.connection().execute(insert(Call), entries.calls)
@@ -124,10 +135,14 @@ def count_samples(session: Session, run_id: str, before_step: int) -> int:
 def _replace_samples(session: Session, rows: Sequence[Json]) -> None:
     """A sample is written again only when it was an error before."""
     if rows:
-        new = insert_into(session, Sample)
-        changed = {column: new.excluded[column] for column in rows[0]}
-        key = ["run_id", "rollout_key"]
-        session.execute(new.on_conflict_do_update(index_elements=key, set_=changed), rows)
+        session.execute(_replacing(database_of(session), tuple(rows[0])), rows)
+
+
+@cache
+def _replacing(database: str, columns: tuple[str, ...]) -> Insert:
+    new = insert_into(database, Sample)
+    changed = {column: new.excluded[column] for column in columns}
+    return new.on_conflict_do_update(index_elements=["run_id", "rollout_key"], set_=changed)
 
 
 def _add_spend(session: Session, run_id: str, calls: Sequence[Json]) -> None:
@@ -141,7 +156,12 @@ def _add_spend(session: Session, run_id: str, calls: Sequence[Json]) -> None:
             "output_tokens": sum(call["reply"]["output_tokens"] for call in made),
             "usd": None if None in costs else sum(costs),
         }
-        new = insert_into(session, Spend)
-        added = {name: getattr(Spend, name) + new.excluded[name] for name in amounts}
-        upsert = new.on_conflict_do_update(index_elements=["run_id", "role"], set_=added)
+        upsert = _adding(database_of(session), tuple(amounts))
         session.execute(upsert, {"run_id": run_id, "role": role, **amounts})
+
+
+@cache
+def _adding(database: str, columns: tuple[str, ...]) -> Insert:
+    new = insert_into(database, Spend)
+    added = {name: getattr(Spend, name) + new.excluded[name] for name in columns}
+    return new.on_conflict_do_update(index_elements=["run_id", "role"], set_=added)

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, case, exists, func, literal, or_, select, update
+from sqlalchemy import ColumnElement, Select, case, exists, func, literal, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
 from skillratchet.archive.inner_runs import family
@@ -51,9 +52,7 @@ def claim(
     wary = any(_is_suspect(session, lease) for lease in beside)
     for queue in (queue for queue in QUEUES if queue in queues):
         table = _table(queue)
-        oldest = select(table.id).where(*_due(queue, only_run, leave)).order_by(table.created_at)
-        oldest = oldest.where(table.attempts < SUSPECT) if wary else oldest
-        if id := session.scalar(oldest.limit(1).with_for_update(skip_locked=True, of=table)):
+        if id := session.scalar(_oldest(queue, only_run, frozenset(leave), wary)):
             taken = (
                 update(table)
                 .where(table.id == id)
@@ -109,6 +108,14 @@ def _table(queue: str) -> type[Run] | type[Trial]:
     return Run if queue == "runs" else Trial
 
 
+@lru_cache(maxsize=64)  # building it takes longer than running it
+def _oldest(queue: str, only_run: str | None, leave: frozenset[str], wary: bool) -> Select[str]:
+    table = _table(queue)
+    oldest = select(table.id).where(*_due(queue, only_run, leave)).order_by(table.created_at)
+    oldest = oldest.where(table.attempts < SUSPECT) if wary else oldest
+    return oldest.limit(1).with_for_update(skip_locked=True, of=table)
+
+
 def _due(queue: str, only_run: str | None, leave: Collection[str]) -> list[ColumnElement[bool]]:
     if queue == "runs":
         waits = exists().where(Trial.run_id == Run.id, ~Trial.finished)
@@ -117,7 +124,7 @@ def _due(queue: str, only_run: str | None, leave: Collection[str]) -> list[Colum
         due = [Run.status.in_(ACTIVE), Run.lease_until < Now(), ~waits, ~waits_for_runs]
         return [*due, Run.id.in_(family(only_run))] if only_run else due
     due = [~Trial.finished, Trial.queue == queue, Trial.lease_until < Now(), _wanted()]
-    due += [Trial.needs.not_in(leave)] if leave else []
+    due += [Trial.needs.not_in(sorted(leave))] if leave else []
     if only_run:  # a trial of no run is named by its own id
         due.append(or_(Trial.id == only_run, Trial.run_id.in_(family(only_run))))
     return due

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
 from skillratchet.archive.accounts import digest, new_secret
-from skillratchet.archive.sql import insert_into
+from skillratchet.archive.sql import database_of, insert_into
 from skillratchet.archive.tables import Login, LoginAttempt, User, utc_now
 from skillratchet.errors import ConflictError
 
@@ -60,7 +60,7 @@ def count_attempt(session: Session, key: str) -> int:
     session.execute(delete(LoginAttempt).where(LoginAttempt.expires_at < utc_now()))
     first = {"key": digest(key), "count": 1, "expires_at": utc_now() + THROTTLE_WINDOW}
     again = {"count": LoginAttempt.count + 1}
-    new = insert_into(session, LoginAttempt).values(first)
+    new = insert_into(database_of(session), LoginAttempt).values(first)
     counted = new.on_conflict_do_update(index_elements=["key"], set_=again)
     return session.execute(counted.returning(LoginAttempt.count)).scalar_one()
 

@@ -1,9 +1,10 @@
 """The few places where SQLite and PostgreSQL differ."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Double
+from sqlalchemy import Double, Insert
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
@@ -32,9 +33,13 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
     return "date_part('epoch', clock_timestamp())"
 
 
-def insert_into(session: Session, table: type[Table]) -> sqlite.Insert | postgresql.Insert:
+def database_of(session: Session) -> str:
+    return session.get_bind().dialect.name
+
+
+def insert_into(database: str, table: type[Table]) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has the `on_conflict_*` methods."""
-    dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
+    dialect = sqlite if database == "sqlite" else postgresql
     statement: sqlite.Insert | postgresql.Insert = dialect.insert(
         Table.metadata.tables[table.__tablename__]
     )
@@ -44,7 +49,12 @@ def insert_into(session: Session, table: type[Table]) -> sqlite.Insert | postgre
 def insert_new(session: Session, table: type[Table], rows: Sequence[Json]) -> None:
     """Insert the rows that are not there yet."""
     if rows:
-        session.execute(insert_into(session, table).on_conflict_do_nothing(), rows)
+        session.execute(_insert_new(database_of(session), table), rows)
+
+
+@cache
+def _insert_new(database: str, table: type[Table]) -> Insert:
+    return insert_into(database, table).on_conflict_do_nothing()
 
 
 def chunks(values: Sequence[T], size: int = CHUNK) -> Iterator[Sequence[T]]:

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from skillratchet.archive.leases import QUEUES
 from skillratchet.archive.scope import Scope
-from skillratchet.archive.sql import Now, insert_into
+from skillratchet.archive.sql import Now, database_of, insert_into
 from skillratchet.archive.tables import Run, Trial, Worker
 from skillratchet.equipment import Equipment
 from skillratchet.records import ACTIVE
@@ -25,7 +25,7 @@ def check_in(
     equipment: Equipment,
 ) -> None:
     state = {"name": name, "queues": ",".join(queues), "slots": slots, "busy": busy}
-    new = insert_into(session, Worker).values(
+    new = insert_into(database_of(session), Worker).values(
         id=id, seen_at=Now(), equipment=equipment.model_dump(), **state
     )
     seen = {"busy": busy, "seen_at": Now()}

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-import yaml
 from pydantic import ValidationError
 
 from skillratchet.cli import follow, hosting
@@ -19,10 +18,13 @@ from skillratchet.settings.harness import HARNESS_FILE, HarnessName
 from skillratchet.settings.run import NO_SKILL, RunSettings
 from skillratchet.skills import SKILL_MD, Skill, SkillFile, load_skill, read_skill, to_zip
 from skillratchet.skills.front_matter import slug
-from skillratchet.skills.packing import read_folder, write_zip
+from skillratchet.skills.packing import MB, Limits, read_file, read_folder, write_zip
+from skillratchet.skills.plain_yaml import YamlError, parse_yaml
 from skillratchet.skills.skill import SKILL_LIMITS
+from skillratchet.skills.text import decode
 
 ROLES = ("target", "optimizer", "judge")
+CONFIG_LIMITS = Limits("settings file", megabytes=1, files=1)
 
 
 class Submission:
@@ -128,10 +130,12 @@ def _custom_harness(argument: str | None) -> Skill | None:
 
 
 def _read_config(path: Path) -> Json:
+    text, _ = decode(str(path), read_file(path, CONFIG_LIMITS))
     try:
-        settings = yaml.safe_load(path.read_bytes()) or {}
-    except (OSError, yaml.YAMLError) as error:
-        raise BadInputError(f"Cannot read {path}: {error}") from None
+        documents = [document for document in parse_yaml(text, MB) if document is not None]
+    except YamlError as error:
+        raise BadInputError(f"{path}, line {error.line}: bad YAML: {error.problem}.") from None
+    settings = documents[0] if len(documents) == 1 else documents or {}
     if not isinstance(settings, dict):
         raise BadInputError(f"{path} must hold settings as `name: value` lines.")
     return settings

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from typing import Any, get_args
 
-import regex
 from pydantic import JsonValue, TypeAdapter, ValidationError
 
 from skillratchet.datasets.cell_values import as_items, as_text, parsed
@@ -13,6 +12,7 @@ from skillratchet.datasets.files import Attachments
 from skillratchet.datasets.table import Row
 from skillratchet.datasets.task import Assertion, AssertionType, Setup, Turn
 from skillratchet.errors import BadInputError
+from skillratchet.patterns import read_pattern
 from skillratchet.skills.packing import check_path
 
 Fields = dict[str, Any]  # of a Task
@@ -91,7 +91,7 @@ def _assertions(cell: JsonValue) -> Iterator[Assertion]:
 
 
 def _typed(item: Row) -> Assertion:
-    kind, value = item["type"], as_text(item.get("value"))
+    kind, value = as_text(item["type"]).lower().replace("-", "_"), as_text(item.get("value"))
     if kind not in (kinds := get_args(AssertionType)):
         raise BadInputError(f"{kind!r:.40} is not an assertion. Choose from: {', '.join(kinds)}.")
     facts = as_items(item.get("facts") or item.get("value")) if kind == "fact_coverage" else []
@@ -109,9 +109,9 @@ def _typed(item: Row) -> Assertion:
 
 def _check_pattern(text: str) -> None:
     try:
-        regex.compile(text)
-    except (regex.error, RecursionError) as cause:
-        raise BadInputError(f"{text[:60]!r} is not a valid regex ({cause}).") from None
+        read_pattern(text)
+    except ValueError as cause:
+        raise BadInputError(f"{cause}.") from None
 
 
 def _check_schema(text: str) -> None:
@@ -120,6 +120,13 @@ def _check_schema(text: str) -> None:
     try:
         schema = dict(json.loads(text).items())
         validators.validator_for(schema).check_schema(schema)
-    except (ValueError, AttributeError, SchemaError) as cause:
+    except (
+        ValueError,
+        AttributeError,
+        TypeError,
+        OverflowError,
+        RecursionError,
+        SchemaError,
+    ) as cause:
         problem = str(cause).partition("\n")[0]
         raise BadInputError(f"its json_schema is not a valid schema: {problem}.") from None

@@ -105,6 +105,7 @@ def _read(data: bytes, values: bool) -> tuple[list[str], dict[Place, object]]:
             for cell in row:
                 value = "" if cell.value is None and cell.data_type == "str" else cell.value
                 if value is not None:
+                    assert cell.row and cell.column  # only an empty cell has no place
                     place = Place(sheet.title, cell.row, cell.column)
                     cells[place] = float(value) if type(value) is int else value
     return [sheet.title for sheet in book.worksheets], cells

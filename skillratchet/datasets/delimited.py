@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -13,6 +14,7 @@ from skillratchet.skills.packing import MB
 # In order of preference: a header that holds a tab or a semicolon is separated by it.
 _SEPARATORS = "\t;,|"
 _MAX_HEADER_LENGTH = 1_000
+_LINE = re.compile(r".*\n|.+")
 
 csv.field_size_limit(DATASET_LIMITS.megabytes * MB)
 
@@ -52,7 +54,7 @@ def _separator(text: str, columns: Columns) -> str:
 
 def _grid(source: str, text: str, separator: str, *, quoted: bool) -> Iterator[list[str]]:
     reader = csv.reader(
-        io.StringIO(text),
+        (line[0] for line in _LINE.finditer(text)),  # a StringIO takes four bytes a character
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,

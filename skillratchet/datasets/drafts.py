@@ -46,7 +46,7 @@ class _RowReader:
             columns.keys() & AGENT_NAMES.keys() or attachments.requirements(table.path)
         )
         # There, `expected_output` describes a good result and is not the result itself.
-        self._describes = table.path.endswith("evals.json") or table.wrapper == "evals"
+        self._describes = table.path.lower().endswith("evals.json") or table.wrapper == "evals"
         self._split = table.split
         self._choice_columns = [] if "choices" in columns else choice_columns(table.header)
         self._used = {*columns.values(), *self._choice_columns}

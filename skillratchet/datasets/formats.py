@@ -24,8 +24,12 @@ _YAML = (".yaml", ".yml")
 _SUFFIXES = (".csv", ".tsv", ".xlsx", *_JSON, *_YAML)
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 _YAML_START = re.compile(r"(\s*#.*\n)*\s*(---\s|(\w+:\s+)?- +\w+:\s)")
-_INDEX = re.compile(r"(^|/)(tasks|evals)\.\w+$")
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_INDEX = re.compile(r"(^|/)(tasks|evals)\.\w+$", re.IGNORECASE)
+_NOT_READ = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as plain .xlsx",
+    b"\x1f\x8b": "compressed with gzip. Unpack it first",
+    b"PAR1": "a Parquet file. Save it as CSV or JSON Lines",
+}
 
 
 class Reader:
@@ -46,11 +50,10 @@ class Reader:
 
     def _tables(self, name: str, data: bytes, nested: bool) -> list[Table]:
         DATASET_LIMITS.check(len(data))
-        if data.startswith(_OLD_EXCEL):
-            raise BadInputError(
-                f"{name} is an old or password-protected Excel file. Save it as plain .xlsx."
-            )
-        if name.endswith(".py"):
+        for start, what in _NOT_READ.items():
+            if data.startswith(start):
+                raise BadInputError(f"{name} is {what}.")
+        if name.lower().endswith(".py"):
             return [_problem_table(name, PurePosixPath(name).stem, decode(name, data)[0])]
         if not is_zip(data):
             return self._from_text(name, data)
@@ -59,6 +62,8 @@ class Reader:
         DATASET_LIMITS.check(self._unpacked)
         if is_workbook(files):
             return read_workbook(name, files, self._columns, self._warnings)
+        if "content.xml" in files and "mimetype" in files:
+            raise BadInputError(f"{name} is an OpenDocument file. Save it as .xlsx or CSV.")
         if nested:
             raise BadInputError(f"{name} is a zip inside a zip. Unpack it first.")
         self.attachments = Attachments(files)
@@ -73,10 +78,12 @@ class Reader:
         if any(
             _INDEX.search(path) or _split_in(PurePosixPath(path))
             for path in files
-            if path.endswith(_SUFFIXES)
+            if path.lower().endswith(_SUFFIXES)
         ):
             return []
-        sources = {path: self.attachments.text(path) for path in files if path.endswith(".py")}
+        sources = {
+            path: self.attachments.text(path) for path in files if path.lower().endswith(".py")
+        }
         paths = sorted(path for path in sources if meant_as_problem(sources[path]))
         wrapper = posixpath.commonpath([posixpath.dirname(path) for path in paths] or [""])
         ids = (PurePosixPath(path).relative_to(wrapper).with_suffix("") for path in paths)
@@ -89,16 +96,19 @@ class Reader:
 
     def _from_index(self, files: Mapping[str, PackedFile]) -> list[Table]:
         """An evals.json, or a tasks file that names others, is the only list of tasks."""
-        indexes = [path for path in files if _INDEX.search(path) and path.endswith(_SUFFIXES)]
+        indexes = [
+            path for path in files if _INDEX.search(path) and path.lower().endswith(_SUFFIXES)
+        ]
         if not indexes:
             return []
         path = min(indexes, key=lambda path: (path.count("/"), path))
         tables = self.tables(path, files[path].content, nested=True)
-        alone = path.endswith("evals.json") or any(names_files(t.header) for t in tables)
+        alone = path.lower().endswith("evals.json") or any(names_files(t.header) for t in tables)
         return tables if alone else []
 
     def _from_text(self, name: str, data: bytes) -> list[Table]:
         text, encoding = decode(name, data)
+        text = text.replace("\n\ufeff", "\n")  # files that were joined end to end
         if not text.isascii() and not encoding.lower().startswith("utf"):
             self._warnings.append(
                 f"{name} was read as {encoding}. If its letters look wrong, save it as UTF-8."

@@ -51,7 +51,7 @@ def read_dataset(path: Path, columns: Mapping[str, str] | None = None) -> Datase
 
 def pack_dataset(path: Path) -> tuple[str, bytes]:
     """The name and bytes to upload: a file as it is, or a folder as a zip."""
-    if path.name == "evals.json" and path.is_file() and (path.parent / "files").is_dir():
+    if path.name.lower() == "evals.json" and path.is_file() and (path.parent / "files").is_dir():
         path = path.parent
     if path.is_dir():
         return f"{path.resolve().name}.zip", write_zip(read_folder(path, DATASET_LIMITS))
@@ -69,6 +69,11 @@ def _read(
     drafts = reader.ready_made
     matched: dict[str, str] = {}
     for table in tables:
+        if table.unread:
+            warnings.append(
+                f"{table.source}, row {table.unread}: text in a column with no name was not read. "
+                "If it belongs to the cell before it, put double quotes around the two."
+            )
         problems = next((name for name, cell in table.rows[0][1].items() if is_problem(cell)), None)
         found = columns.match(table.source, table.header, warnings, problems)
         drafts += draft_tasks(table, found, reader.attachments)

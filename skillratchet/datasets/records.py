@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -10,18 +11,43 @@ from pydantic import JsonValue
 
 from skillratchet.datasets.columns import Columns, plain
 from skillratchet.datasets.splits import names_a_split
-from skillratchet.datasets.table import MAX_TASKS, Row, Table, check_column_count, check_task_count
+from skillratchet.datasets.table import (
+    MAX_CELLS,
+    MAX_TASKS,
+    Row,
+    Table,
+    check_cell_count,
+    check_column_count,
+    check_task_count,
+)
 from skillratchet.errors import BadInputError
 from skillratchet.skills.plain_yaml import MAX_DEPTH, YamlError, parse_yaml, read_float
 
 _WRAPPERS = ("tasks", "data", "items", "examples", "rows", "records", "evals")
 _VALUE_START = re.compile(r"\S")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+
+
+class _RepeatedKeyError(Exception):
+    pass
+
+
+def _object(pairs: list[tuple[str, JsonValue]]) -> Row:
+    if len(found := dict(pairs)) < len(pairs):
+        raise _RepeatedKeyError(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return found
+
+
 # NaN is how pandas writes an empty cell. Raw line breaks in strings are harmless.
-_DECODER = json.JSONDecoder(parse_float=read_float, parse_constant=lambda _: None, strict=False)
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object, parse_float=read_float, parse_constant=lambda _: None, strict=False
+)
 
 
 def read_json(source: str, text: str, columns: Columns) -> list[Table]:
     """One value, or many in a row. JSON Lines is the second case, whatever the file is called."""
+    if _most_values(text) > MAX_CELLS:  # counted first, since each takes 20 times its size
+        check_cell_count(source, _most_values(_STRING.sub("", text)))
     values = list(islice(_json_values(source, text), MAX_TASKS + 1))
     if len(values) == 1:
         return _tables(source, values[0][1], columns)
@@ -30,10 +56,16 @@ def read_json(source: str, text: str, columns: Columns) -> list[Table]:
 
 def read_yaml(source: str, text: str, columns: Columns) -> list[Table]:
     try:
-        documents: list[JsonValue] = [d for d in parse_yaml(text) if d is not None]
+        documents: list[JsonValue] = [
+            d for d in parse_yaml(text, max_items=MAX_TASKS) if d is not None
+        ]
     except YamlError as error:
         raise BadInputError(f"{source}, line {error.line}: bad YAML: {error.problem}.") from error
     return _tables(source, documents[0] if len(documents) == 1 else documents, columns)
+
+
+def _most_values(text: str) -> int:
+    return sum(map(text.count, ",[{"))
 
 
 def _json_values(source: str, text: str) -> Iterator[tuple[int, JsonValue]]:
@@ -48,6 +80,11 @@ def _json_values(source: str, text: str) -> Iterator[tuple[int, JsonValue]]:
             if 1 < line < error.lineno:
                 where += f", in the value that starts on line {line}"
             raise BadInputError(f"{source}, {where}: bad JSON: {_cause(error)}.") from error
+        except _RepeatedKeyError as error:
+            raise BadInputError(
+                f"{source}, in the value that starts on line {line}: "
+                f"the key {error.args[0][:60]!r} is given twice."
+            ) from error
         except RecursionError as error:
             raise _too_deep(f"{source}, line {line}") from error
         except ValueError as error:
@@ -63,11 +100,13 @@ def _cause(error: json.JSONDecodeError) -> str:
 
 
 def _tables(source: str, value: JsonValue, columns: Columns) -> list[Table]:
-    """A list of tasks, an object that wraps one, lists named for splits, or a single task."""
+    """A list of tasks, an object that wraps one, lists named for splits, columns, or one task."""
     if isinstance(value, list):
         return [_table(source, "item", enumerate(value, 1))]
     if not isinstance(value, dict):
         raise BadInputError(f"{source} must hold a list of tasks.")
+    if columns.header_score(value) >= 2 and (rows := _from_columns(value)):
+        return [_table(source, "item", enumerate(rows, 1))]
     lists = {
         key: items
         for key, items in value.items()
@@ -83,6 +122,22 @@ def _tables(source: str, value: JsonValue, columns: Columns) -> list[Table]:
             f"{source} holds several lists: {', '.join(keys[:10])}. Name the right one 'tasks'."
         )
     return [replace(_table(source, "item", enumerate(lists[keys[0]], 1)), wrapper=keys[0])]
+
+
+def _from_columns(value: Row) -> list[JsonValue]:
+    """pandas writes each column as an object keyed by row number, and Hugging Face as a list."""
+    cells: list[list[JsonValue]] = []
+    numbers = next((list(column) for column in value.values() if isinstance(column, dict)), [])
+    for column in value.values():
+        if isinstance(column, dict) and list(column) == numbers and "".join(numbers).isdigit():
+            column = list(column.values())
+        if not isinstance(column, list):
+            return []
+        cells.append(column)
+    check_task_count(len(cells[0]))
+    if len(set(map(len, cells))) > 1:
+        return []
+    return [dict(zip(value, row, strict=True)) for row in zip(*cells, strict=True)]
 
 
 def _table(

@@ -1,6 +1,6 @@
 """What every file format is read into, and the limits on it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -9,10 +9,12 @@ from pydantic import JsonValue
 from skillratchet.datasets.columns import USUAL_NAMES, Columns, plain
 from skillratchet.errors import BadInputError
 from skillratchet.skills.packing import Limits
+from skillratchet.skills.plain_yaml import MAX_VALUES
 
 DATASET_LIMITS = Limits("dataset", megabytes=200, files=10_000)
 MAX_TASKS = 200_000
 MAX_COLUMNS = 1_000
+MAX_CELLS = MAX_VALUES
 HEADER_SEARCH_ROWS = 50
 
 Row = dict[str, JsonValue]
@@ -29,11 +31,17 @@ class Table:
     split: str = ""  # given by the name of its file, folder, sheet or key
     path: str = ""  # of its file in the upload
     wrapper: str = ""  # the key that held its list
+    unread: int = 0  # the first row with text to the right of the named columns
 
 
 def check_task_count(count: int) -> None:
     if count > MAX_TASKS:
         raise BadInputError(f"The dataset is over the limit of {MAX_TASKS:,} tasks.")
+
+
+def check_cell_count(source: str, count: int) -> None:
+    if count > MAX_CELLS:
+        raise BadInputError(f"{source} is over the limit of {MAX_CELLS:,} values.")
 
 
 def check_column_count(source: str, count: int) -> None:
@@ -50,9 +58,7 @@ def table_from_grid(source: str, grid: Iterable[Sequence[str]], columns: Columns
     at = max(range(len(top)), key=lambda index: _header_rank(top[index][1], columns))
     check_column_count(source, sum(map(bool, top[at][1])))
     header = _distinct(source, [cell.strip() for cell in top[at][1]])
-    rows = list(islice(_rows(source, header, chain(top[at + 1 :], filled)), MAX_TASKS + 1))
-    check_task_count(len(rows))
-    return Table(source, "row", [name for name in header if name], rows)
+    return _table(source, header, chain(top[at + 1 :], filled))
 
 
 def _header_rank(cells: Sequence[str], columns: Columns) -> tuple[int, int]:
@@ -71,16 +77,22 @@ def _distinct(source: str, header: list[str]) -> list[str]:
     return header
 
 
-def _rows(
-    source: str, header: list[str], lines: Iterable[tuple[int, Sequence[str]]]
-) -> Iterator[tuple[int, Row]]:
-    width = max((index + 1 for index, name in enumerate(header) if name), default=0)
+def _table(source: str, header: list[str], lines: Iterable[tuple[int, Sequence[str]]]) -> Table:
+    table = Table(source, "row", [name for name in header if name], [])
+    width = max(index + 1 for index, name in enumerate(header) if name)
+    values = 0
     for number, cells in lines:
-        if len(cells) > len(header) and "".join(cells[len(header) :]).strip():
-            raise BadInputError(
-                f"{source}, row {number}: there are {len(cells)} cells, but the header has "
-                f"{width}. Put double quotes around text that holds the separator."
-            )
+        if len(cells) > width and "".join(cells[width:]).strip():
+            if "".join(cells[len(header) :]).strip():
+                raise BadInputError(
+                    f"{source}, row {number}: there are {len(cells)} cells, but the header has "
+                    f"{width}. Put double quotes around text that holds the separator."
+                )
+            table.unread = table.unread or number
         if cells[0].strip() == header[0] and [cell.strip() for cell in cells] == header:
             continue  # files that were joined end to end repeat their header
-        yield number, {n: cell for n, cell in zip(header, cells, strict=False) if n and cell}
+        row: Row = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell}
+        table.rows.append((number, row))
+        check_task_count(len(table.rows))
+        check_cell_count(source, values := values + len(row))
+    return table

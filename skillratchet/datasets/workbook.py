@@ -12,11 +12,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from skillratchet.datasets.columns import Columns
 from skillratchet.datasets.splits import names_a_split
-from skillratchet.datasets.table import DATASET_LIMITS, Table, table_from_grid
+from skillratchet.datasets.table import DATASET_LIMITS, MAX_CELLS, Table, table_from_grid
 from skillratchet.errors import BadInputError
 from skillratchet.skills.packing import PackedFile, write_zip
-
-MAX_CELLS = 10_000_000
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,7})(\d{1,10})["'][^<>/]*>""")
 _STRING_END = re.compile(rb"</(?:\w+:)?si>")
@@ -32,10 +30,11 @@ def read_workbook(
 ) -> list[Table]:
     """The sheets that are named for splits, or else the first sheet that holds tasks."""
     sheets = _sheets(source, parts, columns)
-    with_tasks = {name: t for name, t in sheets.items() if columns.header_score(t.header)}
+    scores = {name: min(columns.header_score(t.header), 2) for name, t in sheets.items()}
+    with_tasks = {name: table for name, table in sheets.items() if scores[name]}
     named = {name: table for name, table in with_tasks.items() if names_a_split(name)}
     if len(named) < 2:
-        named = dict(list((with_tasks or sheets).items())[:1])
+        named = {name: sheets[name] for name in sorted(sheets, key=lambda n: -scores[n])[:1]}
     else:
         for name, table in named.items():
             table.split = name

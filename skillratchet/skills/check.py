@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from skillratchet.skills.findings import Finding, Severity
 from skillratchet.skills.front_matter import MAX_DESCRIPTION, MAX_NAME
 from skillratchet.skills.regions import LOCK
-from skillratchet.skills.safety import scan_file
+from skillratchet.skills.safety import scan_files
 from skillratchet.skills.skill import SKILL_MD, Skill, SkillFile
 
 _MIN_DESCRIPTION = 50
@@ -21,7 +21,7 @@ def check_skill(skill: Skill) -> list[Finding]:
     findings = list(_format_findings(skill))
     for path, file in skill.files.items():
         findings += _file_findings(path, file)
-        findings += scan_file(path, file)
+    findings += scan_files(skill.files)
     return sorted(findings, key=lambda found: (found.severity, found.path, found.line))
 
 
@@ -38,7 +38,9 @@ def _format_findings(skill: Skill) -> Iterator[Finding]:
         yield _finding("front-matter", message, front.error.line, "critical")
         return
     if front.needs_quotes:
-        message = "A value holds a colon. Put it in quotes, or strict clients will skip the skill."
+        message = (
+            "A value needs quotes, as for a colon in it, or strict clients will skip the skill."
+        )
         yield _finding("unquoted-colon", message)
     yield from _name_findings(skill)
     yield from _description_findings(skill)
@@ -79,6 +81,9 @@ def _file_findings(path: str, file: SkillFile) -> Iterator[Finding]:
         yield _finding("byte-order-mark", "Starts with a byte-order mark.", path=path)
     if len(file.content.strip()) < _MIN_FILE and not path.endswith(_EMPTY_ON_PURPOSE):
         yield _finding("near-empty-file", "The file is empty, or nearly.", path=path)
+    if re.match(rb"#!.*\r\n", file.content):
+        message = "The first line ends as on Windows, so the script cannot start. Save it with LF."
+        yield _finding("script-line-ends", message, path=path)
     text = file.text or ""
     if (markers := LOCK.markers(text)) and "START" in markers[-1]:
         message = f"A lock has no {LOCK.end_marker}, so it holds to the end of the file."

@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+import zlib
 from dataclasses import dataclass, field
 
 from pydantic import JsonValue
@@ -14,8 +15,11 @@ MAX_DESCRIPTION = 1024
 
 _BLOCK = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*\r?$\n?", re.DOTALL | re.MULTILINE)
 _UNCLOSED = re.compile(r"---\s+(name|description):")
-# A top-level key with an unquoted value, which may go on over indented lines.
-_PLAIN_VALUE = re.compile(r"^([\w-]+): +([^\s\"'|>\[{#].*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
+# A top-level key with its value, which may go on over indented lines.
+_PLAIN_VALUE = re.compile(r"^([\w-]+): +([^\s|>#].*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
+_OPENERS = tuple("\"'[{")
+# Text that only starts as other YAML does, such as `[file] [format]` or `"Go" tool`.
+_LOOKS_LIKE_YAML = re.compile(r"""(\[[^][]*\]|"[^"\\]*") *+[^\s#]|[`@*]""")
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ def parse_front_matter(text: str) -> FrontMatter:
 
 
 def quote_values(text: str) -> str:
-    """Quote the front matter's values that hold a colon, which strict YAML refuses."""
+    """Quote the front matter's values that strict YAML refuses, such as those with a colon."""
     end = parse_front_matter(text).end
     return _quoted(text[:end]) + text[end:]
 
@@ -66,8 +70,12 @@ def complete_front_matter(text: str, name_hint: str) -> str:
 
 def slug(text: str) -> str:
     """The nearest valid skill name, or an empty string."""
-    letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
-    return "-".join(re.findall("[a-z0-9]+", letters))[:MAX_NAME].rstrip("-")
+    letters = unicodedata.normalize("NFKD", text).lower()
+    name = "-".join(re.findall("[a-z0-9]+", letters.encode("ascii", "ignore").decode()))
+    if re.search(r"[^\W\0-\x7f]", letters):  # or all names in another script would be one skill
+        mark = zlib.crc32(letters.encode(errors="replace"))
+        return f"{name[: MAX_NAME - 9].rstrip('-') or 'skill'}-{mark:08x}"
+    return name[:MAX_NAME].rstrip("-")
 
 
 def _fields(block: str) -> dict[str, JsonValue]:
@@ -81,7 +89,9 @@ def _fields(block: str) -> dict[str, JsonValue]:
 def _quoted(block: str) -> str:
     def quote(match: re.Match[str]) -> str:
         value = " ".join(match[2].split())
-        return f"{match[1]}: {_in_quotes(value)}" if re.search(r":( |$)", value) else match[0]
+        colon = not value.startswith(_OPENERS) and re.search(r":( |$)", value)
+        is_text = colon or _LOOKS_LIKE_YAML.match(value)
+        return f"{match[1]}: {_in_quotes(value)}" if is_text else match[0]
 
     return _PLAIN_VALUE.sub(quote, block)
 

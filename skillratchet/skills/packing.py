@@ -24,6 +24,7 @@ _LITTER = re.compile(
 )
 _UNSAFE = re.compile(r"(^|/)\.{0,2}(/|$)|^[A-Za-z]:|[\\\x00-\x1f\ud800-\udfff]")
 _UNIX = 3
+_MAX_ZIP_ENTRIES = 100_000
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
 
 
@@ -95,6 +96,9 @@ def read_folder(folder: Path, limits: Limits) -> dict[str, PackedFile]:
 
 
 def read_zip(name: str, data: bytes, limits: Limits) -> dict[str, PackedFile]:
+    # Listing is slow, and folders and litter do not count as files.
+    if data.count(b"PK\x01\x02") > _MAX_ZIP_ENTRIES:
+        raise BadInputError(f"{name} is over the limit of {limits.files:,} files.")
     try:
         with _open_zip(data) as archive:
             members = _members(archive)

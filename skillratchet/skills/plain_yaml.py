@@ -13,6 +13,7 @@ from pydantic import JsonValue
 
 MAX_DEPTH = 50
 MAX_ALIASED_CHARACTERS = 50_000_000
+MAX_VALUES = 10_000_000
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS: dict[str, JsonValue] = {"": None, "~": None, "null": None, "true": True, "false": False}
@@ -40,10 +41,12 @@ def read_float(text: str) -> float | str:
     return number if math.isfinite(number) else text
 
 
-def parse_yaml(text: str, max_aliased: int = MAX_ALIASED_CHARACTERS) -> list[JsonValue]:
-    """Each document of the text."""
+def parse_yaml(
+    text: str, max_aliased: int = MAX_ALIASED_CHARACTERS, max_items: int = MAX_VALUES
+) -> list[JsonValue]:
+    """Each document of the text. `max_items` bounds any one list."""
     events = yaml.parse(text, _LOADER)
-    builder = _Builder(events, max_aliased)
+    builder = _Builder(events, max_aliased, max_items)
     try:
         starts = (event for event in events if isinstance(event, yaml.DocumentStartEvent))
         return [builder.value(next(events), 0) for _ in starts]
@@ -55,12 +58,13 @@ def parse_yaml(text: str, max_aliased: int = MAX_ALIASED_CHARACTERS) -> list[Jso
 
 
 class _Builder:
-    def __init__(self, events: Iterator[yaml.Event], max_aliased: int) -> None:
+    def __init__(self, events: Iterator[yaml.Event], max_aliased: int, max_items: int) -> None:
         self._events = events
         self._anchors: dict[str, tuple[JsonValue, int]] = {}
         self._size = 0
         self._aliased = 0
-        self._max_aliased = max_aliased
+        self._values = 0
+        self._max_aliased, self._max_items = max_aliased, max_items
 
     def value(self, event: yaml.Event, depth: int) -> JsonValue:
         before = self._size
@@ -82,7 +86,13 @@ class _Builder:
         return value
 
     def _children(self) -> Iterator[yaml.Event]:
+        items = 0
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            items, self._values = items + 1, self._values + 1
+            if items > self._max_items:
+                _refuse(f"a list is over the limit of {self._max_items:,} tasks or items", event)
+            if self._values > MAX_VALUES:
+                _refuse(f"the file is over the limit of {MAX_VALUES:,} values", event)
             yield event
 
     def _mapping(self, depth: int) -> dict[str, JsonValue]:

@@ -1,7 +1,8 @@
 """The safety scan: patterns that a person should look at before an agent runs the skill."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from skillratchet.skills.findings import Finding, Severity
@@ -17,6 +18,9 @@ class _Rule:
     pattern: str
 
 
+MOST_OF_A_RULE = 1_000  # findings in one skill
+
+_LEGIBLE = re.compile(rb"[\t-\r -~]{6,}")
 # A system or home folder or one just below it, the root, the current folder, or all that is in one.
 _VITAL = (
     r"(?:(?:/(?:bin|boot|dev|etc|home|lib|opt|root|srv|usr|var|Users)|~|\$HOME|\$\{HOME\})"
@@ -108,14 +112,23 @@ _RULES = (
 )
 
 
-def scan_file(path: str, file: PackedFile) -> Iterator[Finding]:
+def scan_files(files: Mapping[str, PackedFile]) -> Iterator[Finding]:
+    counts: Counter[_Rule] = Counter()
+    for path, file in files.items():
+        yield from _scan_file(path, file, counts)
+
+
+def _scan_file(path: str, file: PackedFile, counts: Counter[_Rule]) -> Iterator[Finding]:
     """Every file is read as text, so that one stray byte cannot hide a script from the scan."""
     binary = file.text is None
-    text = file.content.replace(b"\0", b"").decode(errors="replace").replace("\r\n", "\n")
+    content = file.content.replace(b"\0", b"")
+    text = (_legible(content) if binary else content).decode().replace("\r\n", "\n")
     lowered = text.lower()
     reported: set[tuple[str, int]] = set()
     for rule in _RULES:
         if binary and rule.severity == "warning":  # short patterns turn up in images by chance
+            continue
+        if counts[rule] >= MOST_OF_A_RULE:
             continue
         for line in _matching_lines(rule, text) if any(c in lowered for c in rule.cues) else ():
             covered = rule.name == "recursive-delete" and ("destructive-delete", line) in reported
@@ -128,6 +141,14 @@ def scan_file(path: str, file: PackedFile) -> Iterator[Finding]:
                     line=line,
                     message=rule.message,
                 )
+                counts[rule] += 1
+                if counts[rule] >= MOST_OF_A_RULE:
+                    break
+
+
+def _legible(content: bytes) -> bytes:
+    """The runs of ASCII that are long enough to say anything. An image has next to none."""
+    return b"?".join(_LEGIBLE.findall(content))
 
 
 def _matching_lines(rule: _Rule, text: str) -> Iterator[int]:

@@ -54,6 +54,30 @@ def test_a_bad_file_stores_nothing(lab, path, name, content):
     assert (lab.get(path)["total"], lab.get("/events")["total"]) == (0, events)
 
 
+@pytest.mark.parametrize(
+    ("path", "known", "length", "status"),
+    [
+        ("/api/v1/datasets", False, 10**6, 401),
+        ("/api/v1/runs", False, None, 401),
+        ("/p/any/skills", False, 10**6, 303),
+        ("/api/v1/datasets", True, 10**9, 413),
+    ],
+)
+def test_a_body_from_a_stranger_or_over_the_limit_is_never_read(lab, path, known, length, status):
+    read = []
+
+    def body():
+        read.append(True)
+        yield b"--x--"
+
+    headers = {"Content-Type": "multipart/form-data; boundary=x", "Sec-Fetch-Site": "same-origin"}
+    headers |= {"Authorization": f"Bearer {lab.token if known else 'wrong'}"}
+    headers |= {"Content-Length": str(length)} if length else {}
+    response = lab.http.post(path, content=body(), headers=headers, follow_redirects=False)
+    assert (response.status_code, read) == (status, [])
+    assert status != 413 or "200 MB" in refusal(response, 413)
+
+
 def test_a_preview_stores_nothing(lab):
     preview = lab.post("/datasets/preview", files={"file": ("t.csv", routing.tasks_csv())})
     assert preview["summary"]["splits"] == {"train": 16, "val": 12, "test": 32}

@@ -10,8 +10,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skillratchet.datasets import load_dataset, pack_dataset, read_dataset, table
+from skillratchet.datasets import load_dataset, pack_dataset, read_dataset, records, table
 from skillratchet.errors import BadInputError
+from skillratchet.skills import plain_yaml
 
 PAIRS = [
     ('Where is my café card, "Gold"; or not?', "007"),
@@ -21,6 +22,7 @@ PAIRS = [
 ]
 RECORDS = [{"input": text, "expected": answer} for text, answer in PAIRS]
 HEADER = ("input", "expected")
+COLUMNS = {name: [record[name] for record in RECORDS] for name in HEADER}
 
 
 def delimited(rows, **dialect):
@@ -65,6 +67,13 @@ SAVED = {
     "pipes.csv": delimited([HEADER, *PAIRS], delimiter="|", quoting=csv.QUOTE_ALL),
     "title.tsv": delimited(MESSY, delimiter="\t"),
     "joined.csv": delimited([HEADER, *PAIRS[:2], HEADER, *PAIRS[2:]]),
+    "marks.csv": b"".join(
+        delimited([HEADER, *part]).encode("utf-8-sig") for part in (PAIRS[:2], PAIRS[2:])
+    ),
+    "marks.jsonl": b"\n".join(json.dumps(record).encode("utf-8-sig") for record in RECORDS),
+    "cover.xlsx": workbook(cover=[["Questions"], ["March"]], data=[HEADER, *PAIRS]),
+    "pandas.json": json.dumps({name: dict(enumerate(cells)) for name, cells in COLUMNS.items()}),
+    "columns.json": json.dumps(COLUMNS),
     "book.xlsx": workbook(notes=[["Read me"]], data=[*MESSY[:-1], ("How many?", 42.0)]),
     "workbook.csv": workbook(data=[HEADER, *PAIRS]),
     "list.json": json.dumps(RECORDS),
@@ -82,6 +91,23 @@ SAVED = {
 def test_a_file_as_people_save_it_gives_the_tasks_of_a_clean_one(name):
     assert pairs(name, SAVED[name]) == PAIRS
     assert load(name, SAVED[name]).tasks == load("clean.csv", CSV).tasks
+
+
+def test_an_upload_is_read_by_its_content_whatever_type_it_claims(lab):
+    sent = [(name, data, "application/vnd.ms-excel") for name, data in SAVED.items()]
+    assert len({lab.post("/datasets", files={"file": file})["id"] for file in sent}) == 1
+
+
+def test_text_beside_the_named_columns_is_not_dropped_in_silence():
+    assert (
+        "row 3: text in a column with no name"
+        in load("a.csv", "input,expected,\na,b,\nHi, you,b\n").warnings[0]
+    )
+
+
+def test_the_case_of_a_files_name_does_not_change_how_it_is_graded():
+    evals = json.dumps([{"prompt": "a", "expected_output": "A polite reply"}])
+    assert load("Evals.JSON", evals).tasks[0].rubric == "A polite reply"
 
 
 def test_chinese_excel_is_read_and_the_encoding_is_named():
@@ -142,7 +168,22 @@ SHARED_STRING_BOMB = {
     "xl/sharedStrings.xml": f"<si><t>{'x' * 30_000}</t></si>",
     "xl/worksheets/sheet1.xml": '<c r="A1" t="s"><v>0</v></c>' * 10_000,
 }
+
+
+def asserting(kind, value):
+    return json.dumps([{"input": "a", "assertions": [{"type": kind, "value": value}]}])
+
+
 REFUSED = {
+    "repeats.json": (asserting("regex", "((a{99}){99}){99}"), "item 1.*over 50,000 parts"),
+    "pluses.json": (asserting("regex", "(" * 18 + "a" + ")+" * 18), "over 50,000 parts"),
+    "spaced.json": (asserting("regex", "(?x)(a{9 9 9} #(\n){999}"), "over 50,000 parts"),
+    "schema.json": (asserting("json_schema", '{"not":' * 5000), "not a valid schema"),
+    "dialect.json": (asserting("json_schema", '{"$schema": []}'), "not a valid schema"),
+    "twice.json": ('[{"input": "a", "expected": "b", "expected": "c"}]', "'expected' is given tw"),
+    "tasks.csv.gz": (b"\x1f\x8b\x08", "Unpack it"),
+    "tasks.ods": (zipped({"mimetype": "", "content.xml": ""}), "OpenDocument"),
+    "entries.zip": (b"PK\x03\x04" + b"PK\x01\x02" * 100_001, "10,000 files"),
     "empty.csv": ("", "holds no tasks"),
     "blank.csv": ("input,expected\na,b\n\n,c\n", "row 4: the input"),
     "ungraded.csv": ("input,expected\na,\n", "row 2: 'expected' is empty"),
@@ -181,6 +222,21 @@ def test_too_many_tasks_are_refused(name, monkeypatch):
     monkeypatch.setattr(table, "MAX_TASKS", 3)
     with pytest.raises(BadInputError, match="limit of 3 tasks"):
         load(name, SAVED[name])
+
+
+@pytest.mark.parametrize("name", ["bom.csv", "list.json", "list.yaml"])
+def test_too_many_values_are_refused_but_commas_in_text_are_none(name, monkeypatch):
+    for module, limit in (table, "MAX_CELLS"), (records, "MAX_CELLS"), (plain_yaml, "MAX_VALUES"):
+        monkeypatch.setattr(module, limit, 7)
+    with pytest.raises(BadInputError, match="limit of 7 values"):
+        load(name, SAVED[name])
+    assert pairs("a.json", '{"input": "\\",,,,,,,,", "expected": "b"}') == [('",,,,,,,,', "b")]
+
+
+def test_a_long_yaml_list_is_refused_before_the_rest_is_read(monkeypatch):
+    monkeypatch.setattr(records, "MAX_TASKS", 3)
+    with pytest.raises(BadInputError, match="limit of 3 tasks"):
+        load("a.yaml", SAVED["list.yaml"] + "- [")
 
 
 def test_an_oversized_file_is_refused(tmp_path):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.harnesses import kit
 from tests.support import routing
 from tests.support.model_server import Refusal, tool_call
+from worker.graders import assertions
 from worker.graders.judges import unquoted
 
 RUBRIC = "The reply must apologise once and then offer a refund within five days."
@@ -117,3 +118,18 @@ def test_anls_forgives_a_slip_but_not_another_word(lab, models, reply, hard, sof
     models.respond = lambda call: reply
     grade = grade_of(lab, {"answers": ["bill", "invoice"]}, grader="anls")
     assert (grade["hard"], grade["soft"]) == (hard, pytest.approx(soft))
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ("regex", "(a|aa)+$"),
+        ("json_schema", {"additionalProperties": {"pattern": "(a|aa)+$"}}),
+        ("json_schema", {"patternProperties": {"(a|aa)+$": {}}, "additionalProperties": False}),
+    ],
+)
+def test_a_pattern_that_runs_away_is_stopped(lab, models, monkeypatch, kind, value):
+    monkeypatch.setattr(assertions, "REGEX_SECONDS", 0.05)
+    models.respond = lambda call: json.dumps({"a" * 60 + "!": "a" * 60 + "!"})
+    grade = grade_of(lab, {"assertions": [{"type": kind, "value": value}]})
+    assert (grade["hard"], "took too long" in grade["feedback"]) == (0, True)

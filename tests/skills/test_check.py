@@ -93,6 +93,15 @@ def test_a_broken_format_rule_is_reported_at_its_line(old, new, finding):
     assert found(skill_of(TEXT.replace(old, new))) == [finding]
 
 
+def test_a_script_saved_on_windows_is_noticed():
+    assert found(skill_of(run=b"#!/bin/sh\r\necho hi\r\n")) == [("script-line-ends", "warning", 1)]
+
+
+def test_a_flood_of_one_finding_is_cut_short_and_hides_no_other():
+    rules = [rule for rule, *_ in found(skill_of(a=b"sudo a\n" * 3000, b=b"sudo b; rm -rf /"))]
+    assert (rules.count("sudo"), rules[0]) == (1000, "destructive-delete")
+
+
 def test_empty_files_and_byte_order_marks_are_noticed():
     skill = skill_of(a=b"", b=b"\xef\xbb\xbf#!/bin/sh\n", **{"__init__.py": b""})
     assert [rule for rule, *_ in found(skill)] == ["near-empty-file", "byte-order-mark"]

@@ -1,4 +1,5 @@
 import io
+import re
 import stat
 import zipfile
 
@@ -95,9 +96,19 @@ def test_an_unquoted_colon_is_read_and_kept():
     assert (skill.description, skill.text) == ("Use when: PDFs or forms come up", text)
 
 
-@pytest.mark.parametrize(
-    ("name", "safe"), [("../../etc", "etc"), ("客服", "skill"), ("007", "007")]
-)
+@pytest.mark.parametrize("value", ["[file] [format]", '"Go" tool: use it', "`x` runs", "*Beta*"])
+def test_a_value_that_only_starts_like_yaml_is_text(value):
+    skill = load_skill("a.md", f"---\nname: a\nhint: {value}\ntools: [x] # y\n---\nx".encode())
+    assert (skill.front_matter.fields["hint"], skill.front_matter.fields["tools"]) == (value, ["x"])
+
+
+def test_names_in_another_script_stay_apart():
+    names = [load_skill(f"{name}.md", b"x").name for name in ("客服", "路由", "PDF 工具", "客服")]
+    assert len(set(names)) == 3
+    assert all(re.fullmatch("(skill|pdf)-[0-9a-f]{8}", name) for name in names)
+
+
+@pytest.mark.parametrize(("name", "safe"), [("../../etc", "etc"), ("Café", "cafe"), ("007", "007")])
 def test_the_name_is_always_a_safe_folder_name(name, safe):
     assert load_skill("a.md", TEXT.replace("route", name).encode()).name == safe
 

@@ -4,18 +4,21 @@ import json
 import posixpath
 from collections.abc import Awaitable, Callable
 from fnmatch import fnmatchcase
+from types import SimpleNamespace
 
-from jsonschema import exceptions, validators
+import regex
+from jsonschema import _keywords, _legacy_keywords, _utils, exceptions, validators
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from skillratchet.datasets.task import Assertion
 from skillratchet.errors import BadInputError
-from skillratchet.grading import Check, Grade, normalize, read_pattern
+from skillratchet.grading import Check, Grade, normalize
 from skillratchet.hashing import content_key
+from skillratchet.patterns import REGEX_SECONDS, read_pattern
 from worker.engine.signals import gather
 from worker.graders.base import Case
-from worker.graders.extraction import REGEX_SECONDS, NoAnswerError
+from worker.graders.extraction import NoAnswerError
 from worker.graders.feedback import from_checks, quote
 from worker.graders.json_fields import find_json
 from worker.graders.judges import grade_rubric, holds
@@ -23,6 +26,24 @@ from worker.graders.programs import script_problem
 from worker.graders.workbook import grade_workbook
 
 FACT_SHARE = 0.8
+
+
+class _RunawayError(Exception):
+    """Not a TimeoutError, which a judge's call may raise too."""
+
+
+def _search(pattern: str, text: str) -> regex.Match[str] | None:
+    try:
+        return read_pattern(pattern).search(text, timeout=REGEX_SECONDS)
+    except TimeoutError:
+        raise _RunawayError from None
+    except ValueError as cause:
+        raise BadInputError(f"A task's assertion cannot be used: {cause}.") from None
+
+
+# jsonschema has no setting for its matcher, and `re` would hold the whole worker for ever.
+for _module in (_keywords, _legacy_keywords, _utils):
+    vars(_module)["re"] = SimpleNamespace(search=_search)
 
 
 async def grade_assertions(case: Case) -> Grade:
@@ -38,7 +59,10 @@ async def grade_assertions(case: Case) -> Grade:
 
 
 async def _check(case: Case, assertion: Assertion) -> Check:
-    problem = await _PROBLEMS[assertion.type](case, assertion)
+    try:
+        problem = await _PROBLEMS[assertion.type](case, assertion)
+    except _RunawayError:
+        problem = "Matching the pattern against this output took too long, and was stopped."
     name, criterion = f"{assertion.type} {quote(assertion.value)}", ""
     if assertion.type in ("expectation", "fact_coverage", "json_schema"):
         name = f"{assertion.type} {content_key(assertion)[:6]}"
@@ -54,10 +78,7 @@ async def _contains(case: Case, assertion: Assertion) -> str | None:
 
 
 async def _regex(case: Case, assertion: Assertion) -> str | None:
-    try:
-        found = read_pattern(assertion.value).search(case.output, timeout=REGEX_SECONDS)
-    except TimeoutError:
-        return "Matching the pattern against this output took too long, and was stopped."
+    found = _search(assertion.value, case.output)
     return None if found else f"Nothing in the output matches the pattern {assertion.value}"
 
 

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 
 import regex
 
-from skillratchet.grading import normalize, read_pattern
-
-REGEX_SECONDS = 1.0
+from skillratchet.grading import normalize
+from skillratchet.patterns import REGEX_SECONDS, read_pattern
 
 _THINKING = regex.compile(r"(?is)<(think|thinking)>.*?(?:</\1>|\Z)")
 _END_OF_THINKING = regex.compile(r"(?i)</think(?:ing)?>")

@@ -5,8 +5,9 @@ from collections import Counter
 import regex
 from rapidfuzz.distance import Levenshtein
 
-from skillratchet.grading import Grade, GraderSettings, normalize, read_pattern
-from worker.graders.extraction import REGEX_SECONDS, marked_answer, unwrap
+from skillratchet.grading import Grade, GraderSettings, normalize
+from skillratchet.patterns import REGEX_SECONDS, read_pattern
+from worker.graders.extraction import marked_answer, unwrap
 from worker.graders.feedback import HEDGED, failed, mismatch, passed, quote
 
 # These scripts put no spaces between words, so each character counts as one.
