@@ -91,7 +91,7 @@ def _comparison(fields: dict[str, str]) -> MethodComparison | None:
     if not (others or seeds):
         return None
     settings = _settings(fields)
-    asked = {"methods": [settings.method, *others], "seeds": seeds or [settings.seed]}
+    asked = {"methods": [settings.method, *others], "seeds": seeds or [str(settings.seed)]}
     return parsed(MethodComparison, asked | {"settings": settings})
 
 
