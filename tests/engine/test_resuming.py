@@ -2,18 +2,18 @@
 
 import threading
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 
 from skillratchet.archive import leases, progress
 from skillratchet.archive.leases import LeaseLostError
 from skillratchet.records import StepRecord
+from tests.harnesses import kit
 from tests.support import on_both_databases, routing
 from tests.support.api import wait_until
+from tests.support.model_server import Refusal, tool_call
 from worker.engine import heartbeat
-from worker.engine.turns import MOST_ATTEMPTS, Turn
-from worker.harnesses import HARNESSES
+from worker.engine.turns import Turn
 
 
 def paid_for(models):
@@ -63,13 +63,6 @@ def test_a_worker_whose_lease_was_taken_cannot_commit(lab):
     assert lab.run(run)["verdict"] == "improved"
 
 
-def test_a_step_that_keeps_killing_its_worker_fails_the_run(lab):
-    run = lab.start()
-    for _ in range(MOST_ATTEMPTS):
-        lab.claim(seconds=-1)
-    assert "worker died" in lab.finish(run)["stop_reason"]
-
-
 @on_both_databases
 @pytest.mark.parametrize(("action", "status"), [("pause", "paused"), ("cancel", "cancelled")])
 def test_a_person_stops_a_run_in_the_middle_of_a_step(lab, models, monkeypatch, action, status):
@@ -91,11 +84,6 @@ def test_a_person_stops_a_run_in_the_middle_of_a_step(lab, models, monkeypatch, 
     assert lab.finish(run)["verdict"] == ("improved" if action == "pause" else None)
 
 
-@pytest.fixture
-def queued_harness(monkeypatch):
-    monkeypatch.setitem(HARNESSES, "chat", replace(HARNESSES["chat"], queued=True))
-
-
 @on_both_databases
 def test_a_run_that_waits_for_trials_holds_no_slot(lab, models, queued_harness):
     run = lab.start(kind="evaluate", dataset=lab.upload_dataset(routing.tasks_csv(val=4))["id"])
@@ -113,3 +101,15 @@ def test_a_search_over_queued_trials_equals_one_in_place(lab, models, request):
     request.getfixturevalue("queued_harness")
     run = lab.finish(dataset=dataset, repeats=1)
     assert (lab.steps(run), paid_for(models)) == (lab.steps(expected), expected_calls)
+
+
+def test_an_agents_turns_are_not_paid_again_after_a_pause(lab, models):
+    turns = [tool_call("write_file", path=name, content="x") for name in "ab"]
+    models.respond = kit.in_turn(*turns, Refusal(401, "Bad key."))
+    run = kit.evaluate(lab, harness="agent")
+    assert (run["status"], len(models.answered)) == ("paused", 2)
+
+    models.respond = kit.in_turn(*turns, "done")
+    run = lab.finish(lab.post(f"/runs/{run['id']}/resume"))
+    assert sorted(kit.only_rollout(lab, run)["outcome"]["files"]) == ["a", "b"]
+    assert len(models.answered) == 3

@@ -1,7 +1,9 @@
 """Our own agent and the chat harness, beyond the contract."""
 
 import json
+import threading
 from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -148,3 +150,22 @@ def test_the_optimizer_sees_what_the_agent_did_and_none_of_the_skills_own_evals(
     assert "Wrote 1 bytes.\nOutput: No.\nFiles written: made.txt\n" in prompts
     assert 'Failed checks: file_exists "wanted.txt"' in prompts
     assert "walrus" not in prompts
+
+
+def test_rollouts_side_by_side_never_see_each_others_skill(lab, models):
+    old, new = (kit.upload_skill(lab, body=f"The word is {word}.") for word in ("ant", "bee"))
+    both_installed = threading.Barrier(2, timeout=60)
+
+    def look_around(call):
+        both_installed.wait()
+        return kit.shell(call, "grep -rhs 'The word is' . | sort -u")
+
+    models.respond = kit.in_turn(look_around, "done")
+    dataset = kit.upload_tasks(lab, [{"input": "Say done.", "expected": "done"}])["id"]
+    compared = {"skill": new["id"], "against": old["version"]}
+    lab.start(kind="evaluate", dataset=dataset, harness="agent", **compared)
+    lab.work(["runs"])
+    with ThreadPoolExecutor() as slots:
+        list(slots.map(lab.work, [["trials"]] * 2))
+    seen = [result.strip() for call in models.answered for result in kit.results_of(call)]
+    assert sorted(seen) == ["The word is ant.", "The word is bee."]

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Refusal:
     status: int
     message: str = "Refused."
+    code: str | None = None
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,9 @@ class Handler(BaseHTTPRequestHandler):
         call = Call(body, self.headers.get("Authorization", "").removeprefix("Bearer "))
         reply = self.server.respond(call)
         if isinstance(reply, Refusal):
-            return self.send(reply.status, {"error": {"message": reply.message}})
+            return self.send(
+                reply.status, {"error": {"message": reply.message, "code": reply.code}}
+            )
         self.server.answered.append(call)
         message = {"role": "assistant"} | ({"content": reply} if isinstance(reply, str) else reply)
         finish = message.pop("finish_reason", "tool_calls" if "tool_calls" in message else "stop")

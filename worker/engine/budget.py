@@ -37,7 +37,7 @@ class Budget:
         self.limits = Limits()
         self._archive, self._run_id = archive, run.id
         self._began = monotonic() - run.seconds
-        self._holds = 0
+        self._holds: list[float] = []
         self._turn = asyncio.Lock()
         self._freed = asyncio.Event()
 
@@ -75,7 +75,7 @@ class Budget:
     def _let_go(self, held: Hold) -> float:
         usd, held.usd = held.usd, 0
         if usd:
-            self._holds -= 1
+            self._holds.remove(usd)
             self._freed.set()
         return usd
 
@@ -84,9 +84,10 @@ class Budget:
             give_up_at = monotonic() + self._patience
             while True:
                 self._freed.clear()
-                others = self._holds
-                if await asyncio.to_thread(self._try_to_hold, usd, limit):
-                    self._holds += 1
+                # As much again stays free, or one crash could forfeit all that is left.
+                others = sum(self._holds)
+                if await asyncio.to_thread(self._try_to_hold, usd, limit - others):
+                    self._holds.append(usd)
                     return
                 # A call in flight will cost less than it holds.
                 if others:
