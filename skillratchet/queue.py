@@ -16,6 +16,8 @@ from skillratchet.config import Config
 
 WAKE_TASK = "skillratchet.wake"
 MOST_WAKE_UPS = 64  # a woken slot goes on until nothing is due, so more would add nothing
+# A request that wakes a worker must not hang along with Redis.
+REDIS_OPTIONS = {"socket_timeout": 3, "socket_connect_timeout": 3, "max_retries": 0}
 
 log = logging.getLogger(__name__)
 warnings.filterwarnings("ignore", ".*noload.*")  # kombu's own use of SQLAlchemy
@@ -28,6 +30,7 @@ class Queue:
         self._config = config
         self.celery = Celery("skillratchet", broker=config.broker, set_as_current=False)
         self.celery.conf.update(
+            broker_transport_options=REDIS_OPTIONS if config.broker.startswith("redis") else {},
             task_ignore_result=True,
             task_publish_retry=False,
             worker_enable_remote_control=False,

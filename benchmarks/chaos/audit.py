@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from math import inf
 
 from sqlalchemy import func, select
 
 from benchmarks.chaos.provider import Provider
-from benchmarks.chaos.workload import CONCURRENCY, USD_A_TOKEN, Case, Json
+from benchmarks.chaos.workload import CONCURRENCY, Case, Json
 from skillratchet.archive import Archive, Session
 from skillratchet.archive.tables import Call, Run, Sample, Step, Trial
 
@@ -44,7 +45,7 @@ class Audit:
         self.journaled = len(keys)
         needed = len(set(keys) - {"probe"}) + keys.count("probe")
         self.billed = provider.outcomes[name]["answered"]
-        self.billed_usd = provider.tokens[name] * USD_A_TOKEN
+        self.billed_usd = provider.usd[name]
         self.paid_again = self.billed - needed
         # A run that waits for no trial is claimed a second time only after losing its worker.
         self.in_flight = (
@@ -73,7 +74,7 @@ class Audit:
             "max_minutes": run.seconds / 60,
         }
         for cap, amount in used.items():
-            if amount > (run.settings[cap] or amount):
+            if round(amount, 9) > (run.settings[cap] or inf):
                 yield f"passed {cap}: {amount:g} of {run.settings[cap]:g}"
 
 

@@ -4,12 +4,16 @@ import random
 import threading
 import time
 from collections import Counter, defaultdict
+from operator import mul
 
 from tests.methods.world import Script
+from tests.support import routing
 from tests.support.model_server import Call, Refusal, tool_call
 
 ERROR_SHARE, HANG_SHARE = 0.18, 0.02
 CALL_SECONDS = 4  # after which the workers give up on a call
+PRICES = {"target": (10, 10), "optimizer": (0.1, 0.1), "agent": (10, 10), "wordy": (0, 1000)}
+WORDY_TOKENS = 20  # that model uses its whole limit, so a cap has no slack to hide a lost call in
 
 
 class Provider:
@@ -18,7 +22,9 @@ class Provider:
     def __init__(self, seed: int, latency: float) -> None:
         self.latency = latency
         self.outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.tokens: Counter[str] = Counter()  # billed, whether or not the reply arrived
+        self.usd: defaultdict[str, float] = defaultdict(
+            float
+        )  # billed, whether or not the reply arrived
         self._script, self._random, self._lock = Script(), random.Random(seed), threading.Lock()
 
     def __call__(self, call: Call) -> object:
@@ -30,18 +36,17 @@ class Provider:
             self.outcomes[call.key][outcome] += 1
             if outcome == "refused":
                 return Refusal(status, "Try again.")
-            self.tokens[call.key] += sum(call.tokens(reply))
+            self.usd[call.key] += sum(map(mul, call.tokens(reply), PRICES[call.model])) / 1e6
         time.sleep(3 * CALL_SECONDS if outcome == "hung" else self.latency)
         return Refusal(504, "Too late.") if outcome == "hung" else reply
 
     def _reply(self, call: Call) -> object:
         if call.model == "agent":
             return _look_then_answer(call)
-        return self._script(call) if call.model == "target" or call.fields or _acts(call) else "OK"
-
-
-def _acts(call: Call) -> bool:
-    return "tools" in call.body
+        if call.model == "wordy":
+            return routing.target(call).ljust(4 * WORDY_TOKENS - 2)
+        is_probe = call.model == "optimizer" and not (call.fields or "tools" in call.body)
+        return "OK" if is_probe else self._script(call)
 
 
 def _look_then_answer(call: Call) -> object:

@@ -2,6 +2,7 @@
 
 import typer
 
+from skillratchet import disk
 from skillratchet.cli import dataset, groups, kernel, outer_loop, runs, service, skill, team
 from skillratchet.cli.terminal import say
 from skillratchet.errors import BadInputError, ConflictError, NotFoundError, ServiceError
@@ -30,3 +31,8 @@ def main() -> None:
     except (BadInputError, NotFoundError, ConflictError, ServiceError) as error:
         say(f"Error: {error}")
         raise SystemExit(1 if isinstance(error, ServiceError) else 2) from None
+    except Exception as error:
+        if not disk.caused(error):
+            raise
+        say("Error: The disk is full. Free some space, then run the command again.")
+        raise SystemExit(1) from None

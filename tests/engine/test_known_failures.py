@@ -18,8 +18,10 @@ def small(lab, tasks=SMALL, **settings):
 
 def test_a_coin_flip_that_passes_the_gate_is_not_called_improved(lab, models):
     def respond(call):
-        coin = random.Random(f"1 {call.prompt}").choice(list(routing.QUEUES.values()))
-        return coin if call.model == "target" else routing.optimizer(call)
+        if not routing.split_of(call) or call.model == "optimizer":
+            return routing.respond(call)
+        right = routing.QUEUES[routing.MESSAGE.search(call.last)[3]]
+        return random.Random(call.prompt).choice([right, "none"])
 
     models.respond = respond
     options = {"num_epochs": 1, "batch_size": 2, "failure_only": True}
