@@ -2,11 +2,15 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
+import tempfile
 import threading
 from contextlib import suppress
+from pathlib import Path
 
+import psycopg
 import pytest
 
 from tests.support import routing, servers
@@ -83,13 +87,13 @@ class SmallDisk:
 
 
 @pytest.fixture
-def small_disk(tmp_path):
-    (folder := tmp_path / "disk").mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=48m", "tmpfs", folder]
-    if subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("needs the right to mount a tmpfs")
-    yield SmallDisk(folder)
-    subprocess.run(["umount", "--lazy", folder], check=True)
+def small_disk():
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own are closed to PostgreSQL's user
+        mount = ["mount", "-t", "tmpfs", "-o", "size=48m", "tmpfs", folder]
+        if subprocess.run(mount, capture_output=True).returncode:
+            pytest.skip("needs the right to mount a tmpfs")
+        yield SmallDisk(Path(folder))
+        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def filling(disk, models):
@@ -122,6 +126,27 @@ def test_a_full_disk_pauses_the_run_and_refuses_uploads(tmp_path, models, small_
         run = api.wait(api.post(f"/runs/{run['id']}/resume"))
         assert (run["verdict"], run["test"]["best"]) == ("improved", 1)
         assert len(models.calls_to("target")) == run["usage"]["rollouts"]
+
+
+def test_a_full_disk_under_postgresql_pauses_the_run(
+    tmp_path, models, small_disk, new_postgresql_database
+):
+    url, tables = new_postgresql_database(), small_disk.folder / "tables"
+    tables.mkdir()
+    shutil.chown(tables, "nobody")
+    with psycopg.connect(url, autocommit=True) as database:
+        database.execute(f"CREATE TABLESPACE small LOCATION '{tables}'")
+        database.execute(f"ALTER DATABASE {database.info.dbname} SET default_tablespace = small")
+    models.respond = filling(small_disk, models)
+    with Machine(tmp_path, database_url=url).serving() as api:
+        api.connect(models.url)
+        run = api.wait(api.start(concurrency=1))
+        assert (run["status"], "is full" in run["stop_reason"]) == ("paused", True)
+        file = ("more.csv", routing.tasks_csv(train=5000))
+        assert api.request("POST", "/datasets", files={"file": file}).status_code == 507
+
+        small_disk.clear()
+        assert api.wait(api.post(f"/runs/{run['id']}/resume"))["verdict"] == "improved"
 
 
 def test_the_command_line_says_that_the_disk_is_full_and_resumes(tmp_path, models, small_disk):
