@@ -45,8 +45,10 @@ class Service:
 
         @celery.task(name=WAKE_TASK)  # type: ignore[untyped-decorator]
         def wake() -> None:
-            with suppress(ArchiveError):  # the sweeper says so, and wakes the slot again
+            try:
                 self._work()
+            except ArchiveError as error:
+                log.warning("The archive takes no work for now: %s", getattr(error, "orig", error))
 
         worker_shutting_down.connect(lambda **_: self._draining.set(), weak=False)
         sweeper = threading.Thread(target=self._keep_sweeping, daemon=True)

@@ -128,7 +128,7 @@ def test_a_full_disk_pauses_the_run_and_refuses_uploads(tmp_path, models, small_
         assert len(models.calls_to("target")) == run["usage"]["rollouts"]
 
 
-def test_a_full_disk_under_postgresql_pauses_the_run(
+def test_a_full_disk_under_postgresql_is_named_and_loses_nothing(
     tmp_path, models, small_disk, new_postgresql_database
 ):
     url, tables = new_postgresql_database(), small_disk.folder / "tables"
@@ -140,13 +140,15 @@ def test_a_full_disk_under_postgresql_pauses_the_run(
     models.respond = filling(small_disk, models)
     with Machine(tmp_path, database_url=url).serving() as api:
         api.connect(models.url)
-        run = api.wait(api.start(concurrency=1))
-        assert (run["status"], "is full" in run["stop_reason"]) == ("paused", True)
+        run = api.start(concurrency=1)
+        wait_until(lambda: "written: could not extend" in api.process.log.read_text())
         file = ("more.csv", routing.tasks_csv(train=5000))
         assert api.request("POST", "/datasets", files={"file": file}).status_code == 507
 
         small_disk.clear()
-        assert api.wait(api.post(f"/runs/{run['id']}/resume"))["verdict"] == "improved"
+        if api.wait(run)["status"] == "paused":  # if there was room to record that
+            api.post(f"/runs/{run['id']}/resume")
+        assert api.wait(run)["verdict"] == "improved"
 
 
 def test_the_command_line_says_that_the_disk_is_full_and_resumes(tmp_path, models, small_disk):
