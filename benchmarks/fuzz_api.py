@@ -38,7 +38,7 @@ chance = random.Random(WORLD.get("seed"))
 
 def fill(lab, models):
     """The ids of each resource, and the values that a parameter or field may take by its name."""
-    connection = lab.connect(models.url)
+
     run, evaluation = lab.finish(), lab.finish(kind="evaluate")
     skill, dataset = run["settings"]["skill"], run["settings"]["dataset"]
     versions = [run["seed_version"], run["best_version"]]
@@ -58,7 +58,7 @@ def fill(lab, models):
         "tokens": [lab.post("/tokens", json={"name": "spare"})["id"]],
         "invitations": [lab.post("/invitations", json={})["id"]],
     }
-    models_named = [f"{connection['name']}:target"]
+    models_named = ["lab:target"]
     fields = {
         **dict.fromkeys(("version", "against", "parent"), versions),
         **dict.fromkeys(("target", "targets", "optimizer", "judge", "model"), models_named),
@@ -114,8 +114,9 @@ def before_call(context, case, kwargs):
     if isinstance(case.query, dict) and chance.random() < REAL_SHARE:
         case.query.pop("project", None)
     case.body = realistic(case.body, "", WORLD["fields"])
-    if case.media_type == "application/json" and chance.random() < ODD_SHARE:
-        case.body = with_odd_value(case.body)
+    is_object = case.media_type == "application/json" and isinstance(case.body, dict)
+    if is_object and chance.random() < ODD_SHARE:
+        kwargs["json"] = with_odd_value(case.body)  # Schemathesis cannot hold all of them
     elif case.media_type == "multipart/form-data" and chance.random() < 0.5:
         case.body = (case.body if isinstance(case.body, dict) else {}) | real_files(case.path)
 
@@ -133,6 +134,7 @@ def fuzz(folder, database_url, options):
     migrate(archive)
     lab, replies = Lab(archive), folder / "replies.txt"
     with lab.http, ModelServer(routing.respond) as models:
+        lab.connect(models.url)
         world = fill(lab, models) | {"seed": options.seed, "replies": str(replies)}
         environment = os.environ | {
             "FUZZ_WORLD": json.dumps(world),

@@ -1,16 +1,17 @@
 """Datasets, their tasks, and the memory of which split a task is in."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import cast
 
 from pydantic import BaseModel
-from sqlalchemy import insert, select
+from sqlalchemy import Text, bindparam, select
 
 from skillratchet.archive import blobs, exposure
 from skillratchet.archive.scope import Page, Scope, Window
-from skillratchet.archive.sql import chunks, insert_new
+from skillratchet.archive.sql import chunks, insert_columns, insert_new
 from skillratchet.archive.tables import DatasetRow, Json, TaskRow, Version, new_id
 from skillratchet.datasets import Dataset, Split, Task, load_dataset
 from skillratchet.datasets.needs import documents_of, judge_questions, why_an_agent
@@ -53,14 +54,18 @@ def store(scope: Scope, name: str, dataset: Dataset) -> DatasetRow:
     stored = scope.get(DatasetRow, "such dataset", DatasetRow.hash == row["hash"])
     if stored.id == row["id"]:
         blobs.store(scope, dataset.blobs.values())
-        shared: Json = {"project_id": scope.project_id, "dataset_id": stored.id}
-        for chunk in chunks(list(enumerate(dataset.tasks)), 10_000):
-            rows: list[Json] = [
-                shared
-                | {"position": at, "id": t.id, "key": t.key, "split": t.split, "task": dumped[at]}
-                for at, t in chunk
-            ]
-            scope.session.connection().execute(insert(TaskRow), rows)
+        for positions in chunks(range(len(dumped)), 5_000):
+            some = [dataset.tasks[at] for at in positions]
+            columns: Json = {
+                "project_id": [scope.project_id] * len(some),
+                "dataset_id": [stored.id] * len(some),
+                "position": list(positions),
+                "id": [task.id for task in some],
+                "key": [task.key for task in some],
+                "split": [task.split for task in some],
+                "task": [json.dumps(dumped[at]) for at in positions],
+            }
+            insert_columns(scope.session, TaskRow, columns)
     return stored
 
 
@@ -134,8 +139,9 @@ def known_splits(scope: Scope, keys: Sequence[str]) -> dict[str, Split]:
         .where(TaskRow.project_id == scope.project_id)
         .order_by(DatasetRow.created_at)
     )
+    query = query.where(TaskRow.key.in_(bindparam("keys", type_=Text)))  # hashes, so clean text
     return {
         key: cast(Split, split)
         for chunk in chunks(keys)
-        for key, split in scope.session.execute(query.where(TaskRow.key.in_(chunk)))
+        for key, split in scope.session.execute(query, {"keys": chunk})
     }

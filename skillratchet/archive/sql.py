@@ -1,6 +1,6 @@
 """The few places where SQLite and PostgreSQL differ."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
@@ -55,6 +55,20 @@ def insert_new(session: Session, table: type[Table], rows: Sequence[Json]) -> No
 @cache
 def _insert_new(database: str, table: type[Table]) -> Insert:
     return insert_into(database, table).on_conflict_do_nothing()
+
+
+def insert_columns(session: Session, table: type[Table], columns: Mapping[str, list[Any]]) -> None:
+    """Many rows, several times as fast. Values go in as they are: clean text, and JSON as text."""
+    connection, types = session.connection(), Table.metadata.tables[table.__tablename__].c
+    head = f"INSERT INTO {table.__tablename__} ({', '.join(columns)})"
+    if database_of(session) == "sqlite":
+        rows = list(zip(*columns.values(), strict=True))
+        connection.exec_driver_sql(f"{head} VALUES ({', '.join('?' * len(columns))})", rows)
+    else:
+        arrays = (
+            f"unnest(%({n})s::{types[n].type.compile(connection.dialect)}[])" for n in columns
+        )
+        connection.exec_driver_sql(f"{head} SELECT {', '.join(arrays)}", dict(columns))
 
 
 def chunks(values: Sequence[T], size: int = CHUNK) -> Iterator[Sequence[T]]:

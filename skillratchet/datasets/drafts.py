@@ -100,8 +100,10 @@ class _RowReader:
     def _choices(self, row: Row, cells: Row) -> tuple[str, ...]:
         if self._choice_columns:
             choices = [as_text(row.get(column)) for column in self._choice_columns]
+        elif "choices" in cells:
+            choices = as_items(cells["choices"], separated=True)
         else:
-            choices = as_items(cells.get("choices"), separated=True)
+            return ()
         while choices and not choices[-1]:
             choices.pop()
         if choices and not (all(choices) and 2 <= len(choices) <= len(ascii_uppercase)):
