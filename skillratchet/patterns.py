@@ -20,7 +20,7 @@ def read_pattern(text: str, case_sensitive: bool = True) -> regex.Pattern[str]:
         if len(text) > MAX_PARTS or _parts(_parse(text, flags)) > MAX_PARTS:
             raise ValueError(f"with its repeats written out, it has over {MAX_PARTS:,} parts")
         return regex.compile(text, flags, cache_pattern=False)
-    except (regex.error, RecursionError, OverflowError, ValueError) as cause:
+    except (regex.error, RecursionError, OverflowError, KeyError, ValueError) as cause:
         raise ValueError(f"{text[:60]!r} is not a valid regex ({cause})") from cause
 
 

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 
-from celery.exceptions import SecurityWarning
+from celery.exceptions import SecurityWarning, WorkerShutdown
 from celery.signals import worker_shutting_down
 
 from skillratchet.archive import Archive, ArchiveError, Session, deletion, leases, stalls, workers
@@ -50,7 +50,7 @@ class Service:
             except ArchiveError as error:
                 log.warning("The archive takes no work for now: %s", getattr(error, "orig", error))
 
-        worker_shutting_down.connect(lambda **_: self._draining.set(), weak=False)
+        worker_shutting_down.connect(self._drain, weak=False)
         sweeper = threading.Thread(target=self._keep_sweeping, daemon=True)
         sweeper.start()
         celery.Worker(
@@ -66,6 +66,13 @@ class Service:
         sweeper.join()
         with suppress(ArchiveError), self._archive.session(write=True) as session:
             workers.check_out(session, self._id)
+
+    def _drain(self, **_: object) -> None:
+        """Called by Celery's signal handler. Its loop would take up to four seconds to notice."""
+        asked_before = self._draining.is_set()
+        self._draining.set()
+        if not (asked_before or self._held):
+            raise WorkerShutdown(0)
 
     def _work(self) -> None:
         while not self._draining.is_set() and (lease := self._claim()):

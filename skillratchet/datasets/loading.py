@@ -19,6 +19,7 @@ from skillratchet.errors import BadInputError
 from skillratchet.skills.packing import read_file, read_folder, write_zip
 
 _ID_LENGTH = 12
+_MAX_ID = 500  # PostgreSQL indexes no more than about 2,700 bytes
 
 
 def load_dataset(
@@ -89,6 +90,8 @@ def _settle_ids(drafts: Sequence[Draft], warnings: list[str]) -> None:
     taken: set[str] = set()
     copies: Counter[str] = Counter()
     for draft in drafts:
+        if len(draft.id) > _MAX_ID:
+            raise BadInputError(f"{draft.where}: the id is over {_MAX_ID} characters long.")
         name = base = draft.id or draft.key[:_ID_LENGTH]
         while name in taken or (name != draft.id and name in stated):
             copies[base] += 1

@@ -1,5 +1,6 @@
 """A model endpoint, as an admin describes it."""
 
+import re
 from typing import Literal, Self
 
 from pydantic import Field, HttpUrl, SecretStr, field_validator, model_validator
@@ -33,6 +34,13 @@ class ConnectionSettings(Settings):
         if url and (url.username or url.password):
             raise ValueError("the address is shown to the whole team; put secrets in `api_key`")
         return url
+
+    @field_validator("api_key")
+    @classmethod
+    def _is_text(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and re.search("[\ud800-\udfff]", key.get_secret_value()):
+            raise ValueError("it is not valid Unicode")
+        return key
 
     @model_validator(mode="after")
     def _has_address(self) -> Self:

@@ -181,6 +181,7 @@ REFUSED = {
     "schema.json": (asserting("json_schema", '{"not":' * 5000), "not a valid schema"),
     "dialect.json": (asserting("json_schema", '{"$schema": []}'), "not a valid schema"),
     "twice.json": ('[{"input": "a", "expected": "b", "expected": "c"}]', "'expected' is given tw"),
+    "id.csv": (f"id,input,expected\n{'x' * 501},a,b", "row 2: the id is over 500"),
     "tasks.csv.gz": (b"\x1f\x8b\x08", "Unpack it"),
     "tasks.ods": (zipped({"mimetype": "", "content.xml": ""}), "OpenDocument"),
     "entries.zip": (b"PK\x03\x04" + b"PK\x01\x02" * 100_001, "10,000 files"),

@@ -5,7 +5,10 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar
 
 from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Double, ForeignKey, MetaData, Text
+from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.expression import FunctionElement
 from sqlalchemy.types import TypeDecorator
 
 Json = dict[str, Any]
@@ -19,6 +22,32 @@ class SafeText(TypeDecorator[str]):
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
         return value and value.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+
+class _Searchable(FunctionElement[Any]):
+    """PostgreSQL stores JSON with NUL or half a surrogate in it, but then reads no field of it."""
+
+    type = JSON()
+    inherit_cache = True
+
+
+@compiles(_Searchable)
+def _searchable(element: _Searchable, compiler: SQLCompiler, **options: Any) -> str:
+    column = compiler.process(element.clauses, **options)
+    if compiler.dialect.name != "postgresql":
+        return column
+    unreadable = r"\\u(0000|d[89a-f][0-9a-f]{2})"
+    return rf"(regexp_replace({column}::text, '{unreadable}', '\\ufffd', 'g')::json)"
+
+
+class Document(JSON):
+    """JSON whose fields a query can read, whatever text a person or a model put in the others."""
+
+    class Comparator(JSON.Comparator[Any]):
+        def __getitem__(self, index: Any) -> Any:
+            return _Searchable(self.expr)[index]
+
+    comparator_factory = Comparator
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -65,7 +94,7 @@ class Table(DeclarativeBase):
         int: BigInteger,
         float: Double,
         datetime: UtcTime,
-        Json: JSON(none_as_null=True),
+        Json: Document(none_as_null=True),
     }
 
 
