@@ -11,9 +11,11 @@ from app.main import create_app
 from skillratchet.archive import Archive, database
 from skillratchet.archive.migrate import migrate
 from skillratchet.config import Config
+from tests.methods.world import DirectModel
 from tests.support import routing, servers
 from tests.support.lab import Lab
 from tests.support.model_server import ModelServer
+from worker.engine import roles
 from worker.models import client
 from worker.models.retries import Retries
 
@@ -78,6 +80,12 @@ def models():
     """The routing world's models. Set `models.respond` to script others."""
     with ModelServer(routing.respond) as server:
         yield server
+
+
+@pytest.fixture
+def direct(models, monkeypatch):
+    """No HTTP to the models, which is most of a run's time, for a test that is not about it."""
+    monkeypatch.setattr(roles, "Model", partial(DirectModel, models))
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,8 @@ from app.dependencies import API
 from tests.support.browser import Visitor, other_project, person
 from tests.support.kernels import submit
 
+pytestmark = pytest.mark.usefixtures("direct")
+
 PAGES = "/p/{project_id}"
 NAMES_A_THING = r"\{(id|version|name)\}"
 OWN_TOKENS = re.compile(r"/tokens")

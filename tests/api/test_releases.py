@@ -12,6 +12,8 @@ from skillratchet.skills import load_skill, read_skill
 from tests.support import on_both_databases, routing
 from tests.support.browser import person, served
 
+pytestmark = pytest.mark.usefixtures("direct")
+
 
 def served_version(lab):
     zipped = lab.request("GET", "/released/router/skill.zip").content

@@ -14,6 +14,8 @@ from worker.harnesses import HARNESSES
 from worker.harnesses.base import Harness
 from worker.harnesses.traces import trace_of
 
+pytestmark = pytest.mark.usefixtures("direct")
+
 TASKS = routing.tasks_csv(train=8, val=4, test=4)
 
 

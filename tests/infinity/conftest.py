@@ -1,10 +1,6 @@
-from functools import partial
-
 import pytest
 
 from tests.infinity.world import World, skill_of, tasks_of
-from tests.methods.world import DirectModel
-from worker.engine import roles
 
 SMALL = {"max_candidates": 1, "repeats": 1, "inner_candidates": 1, "inner_repeats": 1}
 
@@ -13,12 +9,6 @@ SMALL = {"max_candidates": 1, "repeats": 1, "inner_candidates": 1, "inner_repeat
 def world(models):
     models.respond = World()
     return models.respond
-
-
-@pytest.fixture
-def direct(models, monkeypatch):
-    """No HTTP, which is most of a test's time."""
-    monkeypatch.setattr(roles, "Model", partial(DirectModel, models))
 
 
 class Loops:

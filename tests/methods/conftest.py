@@ -1,4 +1,3 @@
-from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -6,17 +5,15 @@ import pytest
 from skillratchet.cli import report
 from skillratchet.skills import Skill, SkillFile, load_skill, to_zip
 from tests.methods import harness
-from tests.methods.world import DirectModel, Script
+from tests.methods.world import Script
 from tests.support import routing
-from worker.engine import roles
 from worker.harnesses import HARNESSES
 from worker.harnesses.base import Harness
 
 
 @pytest.fixture
-def script(models, monkeypatch):
+def script(models, direct):
     models.respond = Script()
-    monkeypatch.setattr(roles, "Model", partial(DirectModel, models))
     return models.respond
 
 

@@ -5,10 +5,13 @@ import io
 import re
 from urllib.parse import parse_qs, urljoin, urlsplit
 
+import pytest
 from sqlalchemy import event
 
 from tests.support import on_both_databases, routing
 from tests.support.browser import links_in, logged_in
+
+pytestmark = pytest.mark.usefixtures("direct")
 
 MARKUP = "<x-evil a='1'>\"{{7*191}}"
 
