@@ -29,7 +29,7 @@ def race(pairs: Pairs, train_gain: float, last_look: bool) -> Decision | None:
         outcome, reason = "accept", "It fixed train tasks, and val rules out a large loss."
     elif not last_look:
         return None
-    elif credit and difference >= -credit / 2:
+    elif credit and difference >= -credit:
         outcome, reason = "accept", "Val ran out undecided, so the fixes verified on train decide."
     else:
         outcome, reason = (

@@ -1,19 +1,54 @@
-"""Whether an edit has fixed the failures that it cites."""
+"""The odds that an edit has fixed failures, from how each task fared without it and with it.
+
+A task that always failed and now passes says much, and one that comes and goes says little. So each
+has its own unknown pass rate, with a beta prior.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import exp, lgamma, prod
 
-MOST_TRIES = 3
-LEAST_WINS = 2  # two tasks once, or one task twice
-LEAST_SHARE = 0.3  # of all the rollouts tried, so that trying more cannot win by chance
-WORTH_A_SECOND_TRY = 3  # cited tasks
+CITED, UNCITED = 0.7, 0.1  # the chance that a sound edit helps such a task
+FIXED_PASS_RATE = 0.8
+# A beta prior's weight, in rollouts. Tasks differ widely, and less so once they are fixed.
+UNFIXED_WEIGHT, FIXED_WEIGHT = 0.8, 2.5
+LEAST_WINS = 2
 
 
-def is_verified(wins: Sequence[int], cited: int) -> bool | None:
-    """`wins` counts, for each try so far, the cited tasks on which the edit beat its parent.
+@dataclass
+class Evidence:
+    """One task's wins and losses."""
 
-    None asks for another try.
+    without: list[bool]
+    chance: float = CITED
+    with_edit: list[bool] = field(default_factory=list)
+
+    def ratio(self, pass_rate: float) -> float:
+        """How much likelier the results are if the edit fixed this task than if it did nothing."""
+        fixed = _likelihood(self.with_edit, FIXED_PASS_RATE, FIXED_WEIGHT)
+        before = _likelihood(self.without, pass_rate, UNFIXED_WEIGHT)
+        alike = _likelihood(self.without + self.with_edit, pass_rate, UNFIXED_WEIGHT)
+        return before * fixed / alike
+
+
+def odds_of_a_fix(tasks: Sequence[Evidence], pass_rate: float, narrow: float) -> float:
+    """The Bayes factor. `narrow` is the share of useless edits that fix one task and no other.
+
+    `pass_rate` is the skill's own: where few tasks fail, more of the failures are bad luck.
     """
-    if sum(wins) >= max(LEAST_WINS, LEAST_SHARE * cited * len(wins)):
-        return True
-    near_miss = wins[-1] > 0 or (len(wins) == 1 and cited >= WORTH_A_SECOND_TRY)
-    return None if near_miss and len(wins) < MOST_TRIES else False
+    ratios = [task.ratio(pass_rate) for task in tasks]
+    general = prod(1 + t.chance * (ratio - 1) for t, ratio in zip(tasks, ratios, strict=True))
+    return general / (1 - narrow + narrow * max(ratios))
+
+
+def has_enough_wins(tasks: Sequence[Evidence]) -> bool:
+    return sum(sum(task.with_edit) for task in tasks) >= LEAST_WINS
+
+
+def _likelihood(results: Sequence[bool], mean: float, weight: float) -> float:
+    wins, passes, fails = sum(results), mean * weight, (1 - mean) * weight
+    return exp(_log_beta(passes + wins, fails + len(results) - wins) - _log_beta(passes, fails))
+
+
+def _log_beta(a: float, b: float) -> float:
+    return lgamma(a) + lgamma(b) - lgamma(a + b)

@@ -27,9 +27,11 @@ PILOT_TASKS = 3
 
 
 class RatchetSettings(Settings):
-    batch: int = Field(16, ge=1, le=100, description="Failures diagnosed at a time.")
-    block: int = Field(20, ge=1, le=1000, description="Val tasks between looks in a race.")
-    patience: int = Field(3, ge=1, le=100, description="Rounds without a fix before stopping.")
+    batch: int = Field(20, ge=1, le=100, description="Failures diagnosed at a time.")
+    block: int | None = Field(
+        None, ge=1, le=1000, description="Val tasks between looks in a race. Default: by budget."
+    )
+    patience: int = Field(3, ge=1, le=100, description="Fewest rounds without a fix that end it.")
 
 
 class SkillOptSettings(Settings):

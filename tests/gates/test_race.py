@@ -1,3 +1,6 @@
+import random
+from statistics import fmean
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,7 +9,7 @@ from skillratchet.datasets import Task
 from skillratchet.gates.memorising import TrainingText
 from skillratchet.gates.pairs import Pairs
 from skillratchet.gates.race import race
-from skillratchet.gates.reproduction import MOST_TRIES, is_verified
+from skillratchet.gates.reproduction import Evidence, odds_of_a_fix
 
 seeded = settings(derandomize=True, max_examples=80, deadline=None)
 outcomes = st.lists(
@@ -23,7 +26,7 @@ def pairs(scores):
 @given(outcomes, gains)
 def test_the_last_look_always_decides_and_never_accepts_a_large_loss(scores, gain):
     decision = race(pairs(scores), gain, last_look=True)
-    assert not decision.accepted or decision.comparison.difference > -0.1
+    assert not decision.accepted or decision.comparison.difference >= -0.1
 
 
 @seeded
@@ -42,14 +45,38 @@ def test_without_fixes_on_train_only_a_clear_win_on_val_counts(scores):
     assert decision.accepted == bool(scores and decision.comparison.interval[0] > 0)
 
 
+results = st.lists(st.booleans(), max_size=8)
+evidence = st.lists(st.builds(Evidence, results, with_edit=results), min_size=1, max_size=6)
+
+
 @seeded
-@given(st.integers(1, 6), st.data())
-def test_verifying_ends_and_one_win_is_never_enough(cited, data):
-    wins = [data.draw(st.integers(0, cited))]
-    while (verified := is_verified(wins, cited)) is None:
-        wins.append(data.draw(st.integers(0, cited)))
-    assert len(wins) <= MOST_TRIES
-    assert not verified or sum(wins) >= 2
+@given(evidence, st.floats(0.3, 0.9))
+def test_a_loss_with_the_edit_or_a_win_without_it_never_helps_a_clean_record(tasks, pass_rate):
+    def odds(without, with_edit):
+        return odds_of_a_fix([Evidence(without, with_edit=with_edit), *tasks], pass_rate, 0)
+
+    clean = odds([False], [True])
+    assert odds([False], [True, False]) < clean < odds([False], [True, True])
+    assert odds([False, True], [True]) < clean < odds([False, False], [True])
+
+
+@seeded
+@given(results, results, st.floats(0.3, 0.9))
+def test_one_task_alone_never_shows_that_an_edit_is_general(without, with_edit, pass_rate):
+    assert odds_of_a_fix([Evidence(without, with_edit=with_edit)], pass_rate, narrow=0.25) < 3
+
+
+@pytest.mark.parametrize("pass_rate", [0.4, 0.85])
+def test_a_useless_edit_seldom_reaches_long_odds_on_tasks_picked_for_failing(pass_rate):
+    draw = random.Random(1)
+
+    def failed_task():
+        while draw.random() < (chance := draw.betavariate(pass_rate, 1 - pass_rate)):
+            pass
+        return Evidence([False], with_edit=[draw.random() < chance for _ in range(2)])
+
+    odds = [odds_of_a_fix([failed_task() for _ in range(3)], pass_rate, 0) for _ in range(1000)]
+    assert fmean(each >= 10 for each in odds) < 0.05
 
 
 PREAMBLE = "Read the following message and say which team should get it:"

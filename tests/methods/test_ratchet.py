@@ -5,9 +5,9 @@ import pytest
 from tests.support import routing
 
 
-def unique_answers():
+def unique_answers(**sizes):
     """The routing world with an answer of its own for each task, so that none is a label."""
-    rows = [row.split(",") for row in routing.tasks_csv().splitlines()[1:]]
+    rows = [row.split(",") for row in routing.tasks_csv(**sizes).splitlines()[1:]]
     lines = [f"{id},{text},{queue}/{id},{split}" for id, text, queue, split in rows]
     return "\n".join(["id,input,expected,split", *lines])
 
@@ -135,3 +135,28 @@ def test_locked_text_and_the_growth_cap_hold(optimize):
         edit(f"{LOGINS} " + "word " * 4000),
     ]
     assert [fate for _, fate in optimize(patch, skill=locked)["fates"]] == ["protected", "too_long"]
+
+
+def many_tasks():
+    return unique_answers(train=120)
+
+
+def test_with_many_tasks_an_edit_that_fixes_only_its_own_is_not_kept(optimize):
+    def target(call):
+        lucky = "Mind the first." in call.system and "Message train-1 " in call.last
+        return "birch" if lucky else routing.target(call)
+
+    patches = [[edit("Mind the first.", "train-1")]] * 3
+    run = optimize(*patches, target=target, tasks=many_tasks(), ratchet={"batch": 100})
+    assert run["verdict"] == "unchanged" and run["fates"][0][1] == "no_fix"
+
+
+def test_with_many_tasks_a_sound_edit_that_cites_one_is_found_by_the_rest(optimize):
+    run = optimize([edit(LOGINS, "train-1")], tasks=many_tasks(), ratchet={"batch": 100})
+    assert run["fates"] == [(LOGINS, "kept")]
+
+
+def test_an_optimizers_prompts_differ_only_after_the_skill(optimize, models):
+    optimize()
+    first, second, *_ = (call.prompt for call in models.calls_to("optimizer") if call.fields)
+    assert first != second and second.startswith(first[: first.index("</skill>")])

@@ -120,6 +120,19 @@ class Search:
         finished = await self._run(jobs, why, traces=True)
         return [rollout for rollout in finished if isinstance(rollout, Rollout)]
 
+    async def roll_out_each(
+        self, wanted: Sequence[tuple[str, str, int]], why: str
+    ) -> list[Rollout | None]:
+        """Any mix of version, train task and repeat as one block. An error gives None."""
+        jobs = [
+            job
+            for version, id, repeat in wanted
+            for job in self._runner.jobs([version], [self.train[id]], [repeat], fresh=False)
+        ]
+        finished = await self._run(jobs, why, traces=True) if jobs else []
+        found = {(r.version, r.task_id): r for r in finished if isinstance(r, Rollout)}
+        return [found.get((version, id)) for version, id, _ in wanted]
+
     async def measure(
         self,
         skills: Sequence[Skill],

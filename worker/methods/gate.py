@@ -15,6 +15,7 @@ from skillratchet.skills import Fate, Skill
 from worker.engine.results import Measure
 from worker.engine.search import Search, Searched
 from worker.methods.guards import Guards
+from worker.methods.ratchet.race import race_block
 from worker.methods.reviewer import second_opinion
 
 UNBEATABLE = "Every val task passes, so the gate could accept nothing more."
@@ -122,7 +123,7 @@ class Gate:
         """Nothing was verified on train, so val alone must show the gain."""
         search, looked = self._search, 0
         while True:
-            looked += self._settings.ratchet.block
+            looked += race_block(search)
             measures = await search.measure([best, candidate], "val", looked, self._repeats)
             pairs = search.pairs(measures, best, candidate)
             if decision := race(pairs, 0.0, looked >= search.size("val")):

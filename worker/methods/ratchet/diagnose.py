@@ -23,8 +23,10 @@ GROUP_FAILURES, GROUP_EXAMPLES = 5, 8
 @dataclass(frozen=True)
 class Proposal:
     edits: list[EditRecord]
-    cited: Sequence[Task]
+    cited: Sequence[Rollout]
+    uncited: Sequence[Rollout]  # the other failures that the optimizer saw
     shown: Sequence[Task]
+    general: bool = False  # it cannot have been written for one task alone
 
 
 class Topic(BaseModel):
@@ -34,8 +36,6 @@ class Topic(BaseModel):
 async def diagnose(
     search: Search, state: State, skill: Skill, failures: Sequence[Rollout]
 ) -> list[Proposal]:
-    for failure in failures:
-        state.seen[failure.task_id].diagnoses += 1
     diagnoses = {failure.task_id: state.seen[failure.task_id].diagnoses for failure in failures}
     labels = labelled_tasks(list(search.train.values()))
     answers = await gather(
@@ -68,7 +68,7 @@ async def _name_topic(
         reason=f"Failures share the expected answer {answer}.",
         evidence=tuple(task.id for task in cited),
     )
-    return [Proposal([edit], cited, shown)]
+    return [Proposal([edit], failures[:GROUP_FAILURES], [], shown, general=True)]
 
 
 async def _reflect(
@@ -83,14 +83,14 @@ async def _reflect(
         rejected=state.rejected,
         most_edits=MOST_EDITS,
     )
-    shown = {failure.task_id: failure.task for failure in failures}
-    proposals = []
-    for edits in _units(
-        skill, [edit.record() for edit in patch.edits[:MOST_EDITS]] if patch else []
-    ):
-        ids = dict.fromkeys(id for edit in edits for id in edit.evidence if id in shown)
-        cited = [shown[id] for id in ids or shown]  # with no usable citation, any may be meant
-        proposals.append(Proposal(edits, cited, list(shown.values())))
+    records = [edit.record() for edit in patch.edits[:MOST_EDITS]] if patch else []
+    shown, proposals = [failure.task for failure in failures], []
+    for edits in _units(skill, records):
+        ids = {id for edit in edits for id in edit.evidence}
+        cited = [failure for failure in failures if failure.task_id in ids]
+        uncited = [failure for failure in failures if failure.task_id not in ids]
+        general = all(edit.op == "delete" for edit in edits)
+        proposals.append(Proposal(edits, cited, uncited, shown, general))
     return proposals
 
 

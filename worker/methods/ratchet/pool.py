@@ -1,24 +1,32 @@
 """Reproduce: the train tasks that fail now, those that an edit broke included."""
 
 from collections.abc import Iterable, Sequence
+from math import ceil
 
 from skillratchet.skills import Skill
 from worker.engine.results import Rollout
 from worker.engine.search import Search
 from worker.methods.ratchet.state import Sighting, State
 
-MOST_DIAGNOSES = 4  # after which a task is left alone; its label may be wrong
-LONGEST_SEARCH = 6  # batches of tasks run in search of one batch of failures
-LEAST_FOR_A_ROUND = 8  # rollouts
-SEARCH_SHARE = 0.7  # of the rollouts left; the rest is for verifying
-OLD_SHARE = 0.75  # of a batch may be known failures; the rest brings new causes to light
-RARE = 0.25  # where fewer tasks fail, many of the failures are bad luck
+FEW_TASKS = 100  # in train. With more, a real cause shows in more than one of them
+MOST_DIAGNOSES = 5  # and one more for each kept fix; then the task's label may be wrong
+REMEMBERED_PASSES = 8
+MOST_RECHECKED = 200  # after a change; enough to show any harm that matters
+LEAST_FOR_A_ROUND = 6  # rollouts
+LONGEST_SEARCH = 3  # batches of tasks run in search of one batch of failures
+SEARCH_SHARE = 0.4  # of the rollouts left; the rest is for verifying
+FRESH_SHARE = 0.15  # of a batch is new to the optimizer, which brings new causes to light
+AHEAD_SHARE, FIRST_ROUNDS = 0.6, 4  # of a batch; the first fixes are large, and outdate rollouts
+
+
+def has_few_tasks(search: Search) -> bool:
+    return len(search.train) < FEW_TASKS
 
 
 class Pool:
     def __init__(self, search: Search, state: State, keep_back: int) -> None:
         self._search, self._state, self._keep_back = search, state, keep_back
-        self._seen = state.seen
+        self._batch, self.seen = search.settings.ratchet.batch, state.seen
 
     @property
     def rollouts_left(self) -> int:
@@ -29,57 +37,104 @@ class Pool:
     def affords_a_round(self) -> bool:
         return self.rollouts_left >= LEAST_FOR_A_ROUND
 
-    async def reproduce(self, skill: Skill) -> list[Rollout]:
-        """A batch of this version's failures, the likeliest tasks tried first."""
-        if not self.affords_a_round:
-            return []
-        batch = self._search.settings.ratchet.batch
-        affordable = min(int(SEARCH_SHARE * self.rollouts_left), LONGEST_SEARCH * batch)
-        queue = self._likeliest_first(batch)[:affordable]
-        failures: list[Rollout] = []
-        tried = 0
-        while tried < len(queue) and len(failures) < batch:
-            size = min(max(batch - len(failures), batch // 2), self.rollouts_left)
-            if not (block := queue[tried : tried + size]):
-                break
-            tried += len(block)
-            failures += await self._failures(skill, block)
-        self._search.note("Reproduce", f"{len(failures)} of {tried} train tasks failed.")
-        return failures[:batch]
+    @property
+    def pass_rate(self) -> float:
+        """Kept off the extremes, where one rollout would seem to settle a task."""
+        failing = sum(sighting.failing for sighting in self.seen.values())
+        return min(max(1 - failing / len(self.seen), 0.3), 0.9) if self.seen else 0.3
 
-    def observe(self, rollouts: Iterable[Rollout]) -> None:
-        for rollout in rollouts:
-            earlier = self._seen.pop(rollout.task_id, None)
-            self._seen[rollout.task_id] = Sighting(
-                step=self._search.step.number,
-                failed=not rollout.passed,
-                diagnoses=earlier.diagnoses if earlier else 0,
-            )
+    def unchecked(self, skill: Skill) -> list[str]:
+        """Unseen tasks, then those that passed before the last change and may be broken."""
+        passed = [id for id, s in self.seen.items() if not s.failing and s.version != skill.hash]
+        checked = sum(sighting.version == skill.hash for sighting in self.seen.values())
+        unseen = [id for id in self._search.train if id not in self.seen]
+        return unseen + passed[: max(MOST_RECHECKED - checked, 0)]
+
+    async def reproduce(self, skill: Skill) -> list[Rollout]:
+        """A batch of failures, the least diagnosed first. Known ones are not run again."""
+        await self._find_failures(skill)
+        while not self._failing() and self.unchecked(skill) and self.affords_a_round:
+            await self._find_failures(skill)
+        failing = self._failing()
+        self._search.random.shuffle(failing)  # a rare cause shows when two of its tasks meet
+        failing = sorted(failing, key=lambda id: self.seen[id].diagnoses)[: self._batch]
+        wanted = []
+        for id in failing:
+            sighting = self.seen[id]
+            sighting.diagnoses += 1
+            assert sighting.failure
+            wanted.append((sighting.failure[0], id, sighting.failure[1]))
+        self._state.rounds += 1
+        return [each for each in await self._search.roll_out_each(wanted, "failures") if each]
+
+    async def look_ahead(self, skill: Skill) -> None:
+        """Work for the target while the optimizer thinks."""
+        size = ceil(AHEAD_SHARE * self._batch)
+        fresh = sum(self.seen[id].diagnoses == 0 for id in self._failing())
+        if self._state.rounds > FIRST_ROUNDS and fresh < size < self.rollouts_left / 5:
+            await self._check(skill, self.unchecked(skill)[:size])
+
+    async def run(self, wanted: Sequence[tuple[Skill, str]], why: str) -> list[Rollout | None]:
+        """A new sample of each, which is not entered in the task's record."""
+        numbered = []
+        for skill, id in wanted:
+            sighting = self.seen.setdefault(id, Sighting())
+            numbered.append((skill.hash, id, sighting.rollouts))
+            sighting.rollouts += 1
+        return await self._search.roll_out_each(numbered, why)
+
+    async def observe(self, skill: Skill, ids: Sequence[str], why: str) -> list[Rollout | None]:
+        rollouts = await self.run([(skill, id) for id in ids], why)
+        for id, rollout in zip(ids, rollouts, strict=True):
+            sighting = self.seen[id] = self.seen.pop(id)
+            sighting.version = skill.hash
+            if rollout:
+                self.add(id, [rollout.passed])
+                sighting.failing = not rollout.passed
+                if sighting.failing:
+                    sighting.failure = (skill.hash, sighting.rollouts - 1)
+        return rollouts
+
+    def add(self, id: str, passes: Iterable[bool]) -> None:
+        self.seen[id].passes = [*self.seen[id].passes, *passes][-REMEMBERED_PASSES:]
+
+    def fix(self, id: str, skill: Skill, passes: Sequence[bool]) -> None:
+        """Start the task's record anew. One that has not been seen to pass is checked next."""
+        sighting = self.seen[id]
+        sighting.passes, sighting.failing = list(passes), False
+        sighting.version = skill.hash if any(passes) else ""
+        if not any(passes):
+            others = {other: self.seen.pop(other) for other in list(self.seen) if other != id}
+            self.seen.update(others)
 
     def reopen(self, task_ids: Sequence[str]) -> bool:
         """Put these tasks at the head of the next batch. Says whether there were any."""
-        for id in task_ids:
-            self._seen[id].failed, self._seen[id].diagnoses = True, 0
+        for sighting in map(self.seen.__getitem__, task_ids):
+            sighting.passes, sighting.failing, sighting.diagnoses = [False], True, -1
         return bool(task_ids)
 
-    async def _failures(self, skill: Skill, task_ids: Sequence[str]) -> list[Rollout]:
-        search = self._search
-        known = {id for id, sighting in self._seen.items() if sighting.failed}
-        tasks = [search.train[id] for id in task_ids]
-        rollouts = await search.roll_out([skill], tasks, why="reproducing failures")
-        self.observe(rollouts)
-        failures = [rollout for rollout in rollouts if not rollout.passed]
-        new = [failure.task for failure in failures if failure.task_id not in known]
-        rare = sum(sighting.failed for sighting in self._seen.values()) < RARE * len(self._seen)
-        if rare and 0 < len(new) <= self.rollouts_left:
-            self.observe(await search.roll_out([skill], new, -1, why="confirming failures"))
-        return [failure for failure in failures if self._seen[failure.task_id].failed]
+    def _failing(self) -> list[str]:
+        most = MOST_DIAGNOSES + len(self._state.kept)
+        return [id for id, each in self.seen.items() if each.failing and each.diagnoses < most]
 
-    def _likeliest_first(self, batch: int) -> Sequence[str]:
-        seen = {id: s for id, s in self._seen.items() if s.diagnoses < MOST_DIAGNOSES}
-        failing = sorted((id for id in seen if seen[id].failed), key=lambda id: seen[id].diagnoses)
-        unseen = [id for id in self._search.train if id not in self._seen]
-        changed_in = self._state.changed_in
-        maybe_broken = [id for id, s in seen.items() if not s.failed and s.step <= changed_in]
-        old = int(OLD_SHARE * batch)
-        return [*failing[:old], *unseen, *maybe_broken, *failing[old:]]
+    async def _find_failures(self, skill: Skill) -> None:
+        known = self._failing()
+        fresh = sum(self.seen[id].diagnoses <= 0 for id in known)
+        wanted = max(ceil(FRESH_SHARE * self._batch) - fresh, self._batch - len(known))
+        if known and self.rollouts_left <= 1.5 * self._batch:
+            return
+        most = min(LONGEST_SEARCH * self._batch, int(SEARCH_SHARE * self.rollouts_left))
+        queue, tried, found = self.unchecked(skill)[:most], 0, 0
+        while tried < len(queue) and found < 0.7 * wanted:  # the last few are not worth a wait
+            block = queue[tried : tried + ceil((wanted - found) / (1 - self.pass_rate))]
+            tried += len(block)
+            found += await self._check(skill, block)
+        if tried:
+            self._search.note("Reproduce", f"{found} of {tried} train tasks failed.")
+
+    async def _check(self, skill: Skill, ids: Sequence[str]) -> int:
+        """How many fail. A task that has passed before must fail twice."""
+        await self.observe(skill, ids, "reproducing failures")
+        doubtful = [id for id in ids if self.seen[id].failing and any(self.seen[id].passes)]
+        await self.observe(skill, doubtful[: max(self.rollouts_left, 0)], "confirming failures")
+        return sum(self.seen[id].failing for id in ids)

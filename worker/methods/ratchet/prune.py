@@ -7,8 +7,10 @@ from skillratchet.records import EditRecord
 from skillratchet.skills import Fate, Skill, apply_edit
 from worker.engine.search import Search
 from worker.methods.guards import Guards
-from worker.methods.ratchet.race import race_cost
+from worker.methods.ratchet.race import race_block, race_cost
 from worker.methods.ratchet.state import Fix, State
+
+LEAST_PASSES = 6  # without the edit; fewer could be luck
 
 
 async def prune(search: Search, state: State, guards: Guards) -> None:
@@ -19,7 +21,7 @@ async def prune(search: Search, state: State, guards: Guards) -> None:
         edit, *companions = fix.edits
         if companions or edit.op not in ("append", "insert_after"):
             continue
-        if search.rollouts_left < race_cost(search) + len(fix.fixed):
+        if search.rollouts_left < race_cost(search) + max(len(fix.fixed), LEAST_PASSES):
             break
         removal = EditRecord(op="delete", path=edit.path, target=edit.content.strip())
         without, fate = apply_edit(shorter, removal)
@@ -33,8 +35,10 @@ async def prune(search: Search, state: State, guards: Guards) -> None:
 
 
 async def _still_fixed(search: Search, without: Skill, fix: Fix) -> bool:
-    for id in fix.fixed:  # one at a time, since the first usually settles it
-        rollouts = await search.roll_out([without], [search.train[id]], why="pruning")
+    for turn in range(max(len(fix.fixed), LEAST_PASSES)):  # the first usually settles it
+        repeat, place = divmod(turn, len(fix.fixed))
+        task = search.train[fix.fixed[place]]
+        rollouts = await search.roll_out([without], [task], repeat, why="pruning")
         if not (rollouts and rollouts[0].passed):
             return False
     return True
@@ -44,7 +48,7 @@ async def _gate(
     search: Search, guards: Guards, parent: Skill, shorter: Skill, removals: Sequence[EditRecord]
 ) -> None:
     search.step.edits += removals
-    measures = await search.measure([parent, shorter], first=search.settings.ratchet.block)
+    measures = await search.measure([parent, shorter], first=race_block(search))
     pairs = search.pairs(measures, parent, shorter)
     decision = await guards.veto(no_loss(pairs), parent, shorter)
     search.record(decision, parent, shorter, f"Without {len(removals)} needless edits", pairs)

@@ -8,15 +8,23 @@ from skillratchet.gates.race import race
 from skillratchet.skills import Fate, Skill, apply_edits
 from worker.engine.search import Search
 from worker.methods.guards import Guards
+from worker.methods.ratchet.pool import has_few_tasks
 from worker.methods.ratchet.state import Fix, State
 from worker.methods.reviewer import second_opinion
 
 MOST_LOOKS = 3
+BLOCK_SHARE, LEAST_BLOCK, MOST_BLOCK = 0.04, 10, 100  # of the cap on rollouts; val tasks
+
+
+def race_block(search: Search) -> int:
+    """Val tasks between looks."""
+    affordable = min(int(BLOCK_SHARE * (search.settings.max_rollouts or 0)), MOST_BLOCK)
+    return min(search.settings.ratchet.block or max(affordable, LEAST_BLOCK), search.size("val"))
 
 
 def race_cost(search: Search) -> int:
     """The rollouts of a race's first look, and of the regression check that may follow it."""
-    return 2 * (min(search.settings.ratchet.block, search.size("val")) + search.size("regression"))
+    return 2 * (race_block(search) + search.size("regression"))
 
 
 async def race_bundle(search: Search, state: State, guards: Guards, bundle: Sequence[Fix]) -> None:
@@ -26,7 +34,8 @@ async def race_bundle(search: Search, state: State, guards: Guards, bundle: Sequ
     if candidate == parent:
         return
     search.store(candidate, parent)
-    raced, pairs = await _race(search, parent, candidate, state.train_gain(bundle))
+    train_gain = state.train_gain(bundle, lone_fix=0.5 if has_few_tasks(search) else 0)
+    raced, pairs = await _race(search, parent, candidate, train_gain)
     decision = await guards.veto(raced, parent, candidate)
     edits = [edit for fix in bundle for edit in fix.edits]
     decision = await second_opinion(search, decision, parent, candidate, edits)
@@ -58,7 +67,7 @@ def _applied(skill: Skill, bundle: Sequence[Fix]) -> tuple[Skill, list[Fix]]:
 async def _race(
     search: Search, parent: Skill, candidate: Skill, train_gain: float
 ) -> tuple[Decision, Pairs]:
-    block = search.settings.ratchet.block
+    block = race_block(search)
     most, looked = min(MOST_LOOKS * block, search.size("val")), 0
     while True:
         looked = min(looked + block, most)

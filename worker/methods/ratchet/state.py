@@ -10,13 +10,17 @@ REMEMBERED_REJECTIONS = 12
 # Failures are picked from all the tasks seen, but only a batch of them can show a fix. So beyond
 # this many, a share of all would understate the gain.
 MOST_TASKS_WEIGHED = 200
+USUAL_HIT_RATE, USUAL_WEIGHT, FADE = 0.4, 6, 0.95
 
 
 class Sighting(BaseModel):
-    """A train task's latest rollout."""
+    """What is known of a train task."""
 
-    step: int
-    failed: bool
+    rollouts: int = 0  # which also numbers its next repeat, so that each is a new sample
+    passes: list[bool] = []  # since its last fix, the latest last
+    version: str = ""  # that it last ran with
+    failure: tuple[str, int] | None = None  # the version and repeat of its last failed rollout
+    failing: bool = False
     diagnoses: int = 0  # times that it was shown to the optimizer
 
 
@@ -25,6 +29,7 @@ class Fix(BaseModel):
 
     edits: list[EditRecord]
     fixed: list[str]
+    cited: list[str]
 
     def mark(self, fate: str, candidate: str) -> None:
         for edit in self.edits:
@@ -37,7 +42,7 @@ class Fix(BaseModel):
             task
             for fix in earlier
             if any(text and text in edit.content for text in removed for edit in fix.edits)
-            for task in fix.fixed
+            for task in (*fix.fixed, *fix.cited)
         ]
 
 
@@ -45,14 +50,24 @@ class State(BaseModel):
     seen: dict[str, Sighting] = {}  # by task id, the longest unrun first
     kept: list[Fix] = []
     rejected: list[str] = []
-    changed_in: int = 0  # the last step that changed the skill
-    lost_steps: int = 0  # since then
+    lost_steps: int = 0  # since the skill last changed
     settled: bool = False
+    rounds: int = 0
+    tested: float = 0  # edits, and those of them that were verified; old ones fade
+    verified: float = 0
 
-    def train_gain(self, bundle: Iterable[Fix]) -> float:
-        """A fix of one task counts half: it may hold for that task alone."""
-        fixed = sum(len(fix.fixed) if len(fix.fixed) > 1 else 0.5 for fix in bundle)
+    def train_gain(self, bundle: Iterable[Fix], lone_fix: float) -> float:
+        """A fix of one task counts as `lone_fix`, since it may hold for that task alone."""
+        fixed = sum(len(fix.fixed) if len(fix.fixed) > 1 else lone_fix for fix in bundle)
         return min(fixed / min(len(self.seen), MOST_TASKS_WEIGHED), 1)
+
+    @property
+    def form(self) -> float:
+        """How often the optimizer has lately been right, against what is usual."""
+        return (self.verified / USUAL_HIT_RATE + USUAL_WEIGHT) / (self.tested + USUAL_WEIGHT)
+
+    def count_test(self, verified: bool) -> None:
+        self.tested, self.verified = FADE * self.tested + 1, FADE * self.verified + verified
 
     def reject(self, fix: Fix) -> None:
         added = [edit.content for edit in fix.edits if edit.content]

@@ -1,53 +1,150 @@
-"""Verify: run an edit on the failures that it cites, with its parent as control."""
+"""Verify: run edits on the failures that they cite, until the odds of a fix are clear."""
 
 from collections.abc import Sequence
 
-from skillratchet.datasets import Task
-from skillratchet.gates.reproduction import is_verified
+from skillratchet.gates.reproduction import (
+    CITED,
+    UNCITED,
+    Evidence,
+    has_enough_wins,
+    odds_of_a_fix,
+)
 from skillratchet.skills import Skill
 from worker.engine.results import Rollout
 from worker.engine.search import Search
 from worker.methods.ratchet.diagnose import Proposal
-from worker.methods.ratchet.pool import Pool
-from worker.methods.ratchet.state import Fix
+from worker.methods.ratchet.pool import Pool, has_few_tasks
+from worker.methods.ratchet.state import Fix, State
 
-MOST_CITED = 6
-
-
-async def verify(
-    search: Search, pool: Pool, parent: Skill, edited: Skill, proposal: Proposal
-) -> Fix | None:
-    """The fix, or None if what it fixed could be luck. Either way its edits get their fate."""
-    cited = proposal.cited[: min(MOST_CITED, pool.rollouts_left // 2)]
-    version = search.store(edited, parent).hash
-    tries: list[list[Rollout]] = []
-    verified = None
-    while verified is None and 0 < 2 * len(cited) <= pool.rollouts_left:
-        tries.append(await _wins(search, parent, edited, cited, repeat=len(tries)))
-        verified = is_verified([len(wins) for wins in tries], len(cited))
-    wins = {win.task_id: win for wins in tries for win in wins}
-    fix = Fix(edits=proposal.edits, fixed=list(wins))
-    fix.mark("verified" if verified else "no_fix" if tries else "untested", version)
-    for edit in fix.edits:
-        edit.detail = _account(tries, len(cited)) if tries else "Too few rollouts were left."
-    if not verified:
-        return None
-    pool.observe(wins.values())
-    return fix
+MOST_CITED, AT_A_TIME, MOST_TRIES = 6, 2, 8
+PRIOR_ODDS, PER_CITATION = 0.5, 1.6
+# Of useless edits, this share is taken to fix just the task that it was written for. Such edits
+# do little harm each, but a long run gathers many, so it is warier of them.
+NARROW, NARROW_PER_ODDS = 0.15, 0.008
+GIVE_UP = 0.6  # odds
+# A larger budget tests more edits, and can find a missed fix again. So it asks for longer odds.
+ROLLOUTS_PER_ODDS, LEAST_ODDS, MOST_ODDS = 150, 2.5, 20
+UNFIXED, FIXED = 0.4, 4  # a task's own odds, beyond which another try of it adds little
 
 
-async def _wins(
-    search: Search, parent: Skill, edited: Skill, tasks: Sequence[Task], repeat: int
-) -> list[Rollout]:
-    """The control is a new rollout: the one that put a task in the pool was picked for failing."""
-    metric = search.settings.metric
-    after = await search.roll_out([edited], tasks, repeat, why="verifying an edit")
-    scored = [rollout for rollout in after if getattr(rollout, metric) > 0]
-    control = await search.roll_out([parent], [r.task for r in scored], repeat + 1, "control")
-    before = {rollout.task_id: rollout for rollout in control}
-    return [r for r in scored if r.task_id in before and r.beats(before[r.task_id], metric)]
+class Test:
+    """One edit's evidence, and which tasks would add the most to it."""
+
+    def __init__(
+        self, search: Search, state: State, pool: Pool, proposal: Proposal, edited: Skill
+    ) -> None:
+        self.proposal, self.edited = proposal, edited
+        self.tasks: dict[str, Evidence] = {}
+        self.passes: dict[str, list[bool]] = {}
+        self.verified: bool | None = None
+        self._pool, self._pass_rate, self._metric = pool, pool.pass_rate, search.settings.metric
+        self._failures = {each.task_id: each for each in (*proposal.cited, *proposal.uncited)}
+        cited = self._still_failing(proposal.cited)
+        self._prior = PRIOR_ODDS * PER_CITATION ** max(min(len(cited), MOST_CITED) - 1, 0)
+        self._form = state.form
+        affordable = (search.settings.max_rollouts or 0) / ROLLOUTS_PER_ODDS
+        self._needed = min(max(affordable, LEAST_ODDS), MOST_ODDS)
+        trusted = proposal.general or has_few_tasks(search)
+        self._narrow = 0 if trusted else NARROW + NARROW_PER_ODDS * self._needed
+        self._enlist(cited[:MOST_CITED], CITED)
+        self._may_widen = len(cited) < 2 if proposal.cited else True
+
+    @property
+    def is_lone(self) -> bool:
+        """It names one failure, where a real cause would have several."""
+        return self._narrow > 0 and len(self.tasks) < 2
+
+    @property
+    def fixed(self) -> list[str]:
+        return [id for id, task in self.tasks.items() if task.ratio(self._pass_rate) > 1 + 1e-9]
+
+    def next_tasks(self) -> list[str]:
+        ratios = {id: task.ratio(self._pass_rate) for id, task in self.tasks.items()}
+        ranked = sorted(ratios, key=lambda id: (bool(self.tasks[id].with_edit), -ratios[id]))
+        best = max(ratios, key=ratios.__getitem__, default=None)
+        settled = best if self._narrow and best and ratios[best] >= FIXED else None
+        if chosen := [id for id in ranked if ratios[id] > UNFIXED and id != settled]:
+            return chosen[:AT_A_TIME]
+        if self._may_widen and (settled or not self.proposal.cited):
+            self._may_widen = False
+            return self._enlist(self._still_failing(self.proposal.uncited), UNCITED)
+        return []
+
+    def add(self, rollout: Rollout, parent: Skill) -> bool:
+        """Says whether a win needs a control: the failure was picked for failing, or is old."""
+        task, failure = self.tasks[rollout.task_id], self._failures[rollout.task_id]
+        task.with_edit.append(won := rollout.beats(failure, self._metric))
+        self.passes[rollout.task_id].append(rollout.passed)
+        stale = self._pool.seen[rollout.task_id].version != parent.hash
+        return won and (stale or len(task.with_edit) > 1 or not rollout.passed)
+
+    def add_control(self, rollout: Rollout) -> None:
+        won = rollout.beats(self._failures[rollout.task_id], self._metric)
+        self.tasks[rollout.task_id].without.append(won)
+
+    def judge(self) -> None:
+        tasks = list(self.tasks.values())
+        odds = self._prior * odds_of_a_fix(tasks, self._pass_rate, self._narrow)
+        if odds * self._form >= self._needed and has_enough_wins(tasks) and self.fixed:
+            self.verified = True
+        elif odds < GIVE_UP and all(task.chance == CITED for task in tasks):
+            self.verified = False
+
+    def conclude(self) -> Fix | None:
+        """Gives the edits their fate."""
+        cited = [failure.task_id for failure in self.proposal.cited]
+        fix = Fix(edits=self.proposal.edits, fixed=self.fixed, cited=cited)
+        tries = [won for task in self.tasks.values() for won in task.with_edit]
+        spent = not tries and self.tasks and self.verified is None
+        fix.mark(
+            "verified" if self.verified else "untested" if spent else "no_fix", self.edited.hash
+        )
+        for edit in fix.edits:
+            edit.detail = "Too few rollouts were left." if spent else self._account(tries)
+        for id, task in self.tasks.items():
+            if (
+                task.ratio(self._pass_rate) < FIXED
+            ):  # the edit did not matter, so this is its record
+                self._pool.add(id, self.passes[id])
+        return fix if self.verified else None
+
+    def set_aside(self) -> None:
+        for edit in self.proposal.edits:
+            edit.fate, edit.detail = "untested", "It cites too few failures to be worth a test."
+
+    def _account(self, tries: Sequence[bool]) -> str:
+        if not tries:
+            return "The failures that it cites have passed since."
+        tried = sum(bool(task.with_edit) for task in self.tasks.values())
+        return f"It beat the failure in {sum(tries)} of {len(tries)} tries, on {tried} train tasks."
+
+    def _still_failing(self, failures: Sequence[Rollout]) -> list[str]:
+        return [each.task_id for each in failures if self._pool.seen[each.task_id].failing]
+
+    def _enlist(self, ids: list[str], chance: float) -> list[str]:
+        for id in ids:
+            self.tasks[id], self.passes[id] = Evidence(list(self._pool.seen[id].passes), chance), []
+        return ids
 
 
-def _account(tries: Sequence[Sequence[Rollout]], cited: int) -> str:
-    counts = ", then ".join(str(len(wins)) for wins in tries)
-    return f"Of {cited} cited train tasks it beat its parent on {counts}."
+async def verify(state: State, pool: Pool, parent: Skill, tests: Sequence[Test]) -> None:
+    """All edits take each try in one block, so a round waits no longer for four than for one."""
+    for _ in range(MOST_TRIES):
+        wanted = [(test, id) for test in tests if test.verified is None for id in test.next_tasks()]
+        if not (wanted := wanted[: max(pool.rollouts_left, 0) // 2]):
+            break
+        rollouts = await pool.run([(test.edited, id) for test, id in wanted], "verifying edits")
+        doubted = [
+            id
+            for (test, id), rollout in zip(wanted, rollouts, strict=True)
+            if rollout and test.add(rollout, parent)
+        ]
+        for control in await pool.observe(parent, list(dict.fromkeys(doubted)), "control"):
+            for test in tests:
+                if control and test.verified is None and control.task_id in test.tasks:
+                    test.add_control(control)
+        for test in dict.fromkeys(test for test, _ in wanted):
+            test.judge()
+    for test in tests:
+        if any(test.passes.values()):
+            state.count_test(bool(test.verified))
