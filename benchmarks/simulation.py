@@ -6,27 +6,29 @@ python -m benchmarks.simulation --scenario typical --seeds 20 --settings '{"max_
 import argparse
 import json
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from math import sqrt
+from functools import cache, partial
 from pathlib import Path
-from statistics import fmean, stdev
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
+from benchmarks.in_memory import MemorySearch
 from benchmarks.simulator.provider import OPTIMIZER_CALL_COST, Provider
 from benchmarks.simulator.server import export
-from benchmarks.simulator.world import SCENARIOS, World
+from benchmarks.simulator.world import SCENARIOS, SEED_SKILL, Task, World
+from benchmarks.tables import mean_and_error
 from skillratchet import submission
 from skillratchet.archive import Archive, Scope, accounts, datasets, leases, runs, skills
 from skillratchet.archive.migrate import migrate
 from skillratchet.archive.scope import Window
 from skillratchet.config import Config
 from skillratchet.datasets import Dataset, read_dataset
+from skillratchet.records import StepRecord
 from skillratchet.settings.run import RunSettings
-from skillratchet.skills import read_skill
+from skillratchet.skills import Skill, read_skill
 from worker.engine import roles
 from worker.engine.turns import Turn
 from worker.models import Endpoint, Reply, Request
@@ -44,6 +46,9 @@ class Result:
     accepted: list[float]  # the true change that each accepted candidate made
     verdict: str | None
     leaks: int  # held-out tasks shown to the optimizer, and test calls during the search
+
+    def score_at(self, cost: float) -> float:
+        return [self.seed_score, *(score for spent, score in self.curve if spent <= cost)][-1]
 
 
 @contextmanager
@@ -85,9 +90,61 @@ def simulate(scenario: str, seed: int, settings: dict[str, Any], verdict: bool =
     return result
 
 
-def mean_and_error(values: Sequence[float], digits: int = 3) -> str:
-    error = stdev(values) / sqrt(len(values)) if len(values) > 1 else 0
-    return f"{fmean(values):.{digits}f} ± {error:.{digits}f}"
+def simulate_in_memory(scenario: str, seed: int, max_rollouts: int, verdict: bool) -> Result:
+    """What `simulate` gives for `ratchet`, in a fraction of the time."""
+    provider = Provider(World(SCENARIOS[scenario], seed))
+    with TemporaryDirectory() as folder:
+        export(provider.world, Path(folder))
+        skill = read_skill(Path(folder) / "case-codes")
+    names = {"skill": "-", "dataset": "-", "target": "local:sim-target"}
+    settings = RunSettings(**names, seed=seed, max_rollouts=max_rollouts, metric="hard")
+    search = MemorySearch(provider, skill, settings)
+    search.optimize()
+    found = search.verdict() if verdict else None
+    return _scored(provider, search.versions.__getitem__, search.best.hash, search.steps, found)
+
+
+def simulate_gepa(
+    scenario: str,
+    seed: int,
+    variant: str,
+    budget: int,
+    wait: Callable[[bool], None] = lambda optimizer: None,
+    slots: int = 1,
+) -> Result:
+    """GEPA stops after the iteration that reaches the budget."""
+    from benchmarks.gepa_peer import VARIANTS, Graded, Peer
+
+    provider = Provider(world := World(SCENARIOS[scenario], seed))
+    truth = cache(lambda text: world.true_score(world.read(text)))
+    curve = []
+
+    def roll_out(skill: str, task: Task) -> Graded:
+        wait(False)
+        output = provider.target(f"{skill}\n{task.question}")
+        return Graded(
+            task.question, output, float(output == task.answer), f"Expected {task.answer}."
+        )
+
+    def reflect(prompt: str) -> str:
+        wait(True)
+        return provider.optimizer(prompt)
+
+    class Watcher:
+        def on_valset_evaluated(self, event: Any) -> None:
+            if event["is_best_program"]:
+                curve.append((provider.cost, truth(event["candidate"]["skill"])))
+
+    best = Peer(roll_out, reflect, slots).optimize(
+        SEED_SKILL,
+        world.split("train"),
+        world.split("val"),
+        seed=seed,
+        stop_callbacks=lambda _: provider.cost >= budget,
+        callbacks=[Watcher()],
+        **VARIANTS[variant],
+    )
+    return Result(truth(""), world.ceiling(), truth(best), provider.cost, curve, [], None, 0)
 
 
 def _submit(scope: Scope, folder: Path, settings: dict[str, Any], verdict: bool) -> str:
@@ -105,24 +162,34 @@ def _submit(scope: Scope, folder: Path, settings: dict[str, Any], verdict: bool)
 
 
 def _result(scope: Scope, run_id: str, provider: Provider) -> Result:
-    world, run = provider.world, runs.get(scope, run_id)
+    run = runs.get(scope, run_id)
     assert run.status == "finished", run.stop_reason
-
-    def truth(version: str) -> float:
-        return world.true_score(world.read(skills.load(scope, version).text))
-
-    steps = runs.steps(scope, run, EVERYTHING).items
     asked = [call.step for call in runs.calls(scope, run, EVERYTHING, role="optimizer").items]
-    costs = [s.rollouts + OPTIMIZER_CALL_COST * sum(a <= s.number for a in asked) for s in steps]
-    decisions = [decision for step in steps for decision in step.decisions if decision.accepted]
+    steps = [
+        (step.rollouts + OPTIMIZER_CALL_COST * sum(a <= step.number for a in asked), step)
+        for step in runs.steps(scope, run, EVERYTHING).items
+    ]
+    return _scored(provider, partial(skills.load, scope), run.best_version, steps, run.verdict)
+
+
+def _scored(
+    provider: Provider,
+    load: Callable[[str], Skill],
+    best: str,
+    steps: list[tuple[int, StepRecord]],
+    verdict: str | None,
+) -> Result:
+    world = provider.world
+    truth = cache(lambda version: world.true_score(world.read(load(version).text)))
+    accepted = [decision for _, step in steps for decision in step.decisions if decision.accepted]
     return Result(
         seed_score=world.true_score(()),
         ceiling=world.ceiling(),
-        score=truth(run.best_version),
+        score=truth(best),
         cost=provider.cost,
-        curve=[(cost, truth(step.best_version)) for cost, step in zip(costs, steps, strict=True)],
-        accepted=[truth(d.candidate) - truth(d.parent) for d in decisions],
-        verdict=run.verdict,
+        curve=[(cost, truth(step.best_version)) for cost, step in steps],
+        accepted=[truth(each.candidate) - truth(each.parent) for each in accepted],
+        verdict=verdict,
         leaks=len(provider.held_out_shown) + provider.test_calls_during_search,
     )
 
