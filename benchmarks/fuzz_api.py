@@ -46,6 +46,7 @@ def fill(lab, models):
         lab.post(f"/skills/{skill}/releases", json={"version": version, "despite_concerns": True})
     spare = lab.connect(models.url, "spare")["id"]
     runs = [run["id"], evaluation["id"], lab.start(max_rollouts=500)["id"]]
+    runs.append(lab.post(f"/runs/{lab.start()['id']}/pause")["id"])
     person(lab, "Vic", "viewer")
     ids = {
         "runs": runs,
@@ -146,7 +147,8 @@ def fuzz(folder, database_url, options):
             command = [
                 *(Path(sys.executable).with_name("schemathesis"), "run"),
                 *(f"{api.url}/api/v1/openapi.json", f"--header=Authorization: Bearer {api.token}"),
-                *("--checks=not_a_server_error", "--phases=fuzzing", "--mode=all", "--no-shrink"),
+                *("--checks=not_a_server_error", f"--phases={options.phases}", "--mode=all"),
+                "--no-shrink",
                 *(f"--max-examples={options.examples}", f"--seed={options.seed}"),
                 *("--continue-on-failure", "--suppress-health-check=all", "--warnings=off"),
             ]
@@ -173,6 +175,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--examples", type=int, default=50, help="For each operation.")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--phases", default="coverage,fuzzing", help="Schemathesis's own.")
     both = ["sqlite", "postgresql"]
     parser.add_argument("--databases", nargs="+", choices=both, default=both)
     options, passed = parser.parse_args(), True

@@ -18,6 +18,7 @@ from skillratchet.skills import (
     to_zip,
     write_folder,
 )
+from skillratchet.skills.packing import write_zip
 
 TEXT = "---\nname: route\ndescription: Routes café messages.\nx-team: ops\n---\n\n# Route\n\nAsk.\n"
 CLEAN = Skill({"SKILL.md": SkillFile(TEXT.encode())})
@@ -62,6 +63,15 @@ def test_binary_files_and_run_bits_survive_round_trips(tmp_path):
     write_folder(PACKAGE, tmp_path)
     assert read_skill(tmp_path) == PACKAGE
     assert load_skill("a.zip", to_zip(PACKAGE)) == PACKAGE
+
+
+def test_a_zip_made_on_a_mac_from_windows_files_comes_back_from_the_service(lab):
+    files = {f"Route/{path}": file for path, file in PACKAGE.files.items() if path != "SKILL.md"}
+    files["Route/skill.md"] = SkillFile(TEXT.replace("\n", "\r\n").encode("utf-8-sig"))
+    files["__MACOSX/Route/._skill.md"] = SkillFile(b"\0")
+    stored = lab.post("/skills", files={"file": ("Route.skill", write_zip(files), "text/plain")})
+    back = lab.request("GET", f"/versions/{stored['version']}/skill.zip").content
+    assert load_skill("back.zip", back) == PACKAGE
 
 
 def test_a_zip_is_wrapped_and_holds_no_clock_or_order():
