@@ -5,7 +5,9 @@ ARG CUDA=nvidia/cuda:13.0.2-devel-ubuntu22.04
 FROM ${BASE} AS agents
 RUN apt-get update && apt-get install -y --no-install-recommends npm
 COPY docker/agent-programs.txt /tmp/
-RUN xargs npm install --prefix /opt/agents < /tmp/agent-programs.txt
+# Debian's npm also fetches the builds for musl, which are 700 MB.
+RUN xargs npm install --prefix /opt/agents < /tmp/agent-programs.txt \
+    && rm -rf /opt/agents/node_modules/*-musl /opt/agents/node_modules/@*/*-musl
 
 FROM ${BASE} AS python
 RUN python -m venv /opt/skillratchet

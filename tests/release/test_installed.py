@@ -16,7 +16,8 @@ pytestmark = pytest.mark.timeout(900)
 
 
 def run(*command, **options):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    """Without Python's own variables, which may show the checkout or forbid caching bytecode."""
+    environment = {name: v for name, v in os.environ.items() if not name.startswith("PYTHON")}
     environment |= options.pop("env", {})
     done = subprocess.run(command, env=environment, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
