@@ -33,6 +33,8 @@ SKILLOPT = {
     "greedy": (0.731, 4860),
     "diffuse": (0.738, 4800),
 }
+# Where GEPA tuned did better with the adapter that came with the simulator, that is the bar.
+GEPA_AT_BEST = {"typical": 0.747, "noisy": 0.782, "greedy": 0.754}
 FULL_BUDGET = ("typical", "noisy", "large")
 ROLLOUT_SHARE = 0.8  # of a cost; optimizer calls make up the rest
 SHARES = (1 / 22, 1 / 16, 1 / 11, 1 / 8, 1 / 5.6, 1 / 4, 1 / 2.8, 1 / 2, 1)  # of the peer's cost
@@ -71,6 +73,7 @@ class Bench:
 
     def best_peer(self, scenario: str) -> Point:
         points = [Point.of(results) for results in self.peers(scenario).values()]
+        points.append(Point(GEPA_AT_BEST.get(scenario, 0), PEER_BUDGET[scenario]))
         return max([*points, Point(*SKILLOPT.get(scenario, (0, 0)))])
 
     def ours(self, scenario: str, share: float) -> list[Result]:

@@ -61,12 +61,16 @@ class Evaluator:
         return cast(Result, reply["result"])
 
     def evaluate(self, jobs: Sequence[Job]) -> Iterator[Result]:
-        """Results in order. Builds run side by side, and each is measured as soon as it is done."""
-        pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+        """Results in order. Builds run ahead, so that none waits while a card is being held."""
+        builders, timers = (ThreadPoolExecutor(len(os.sched_getaffinity(0))) for _ in range(2))
+        builds = [builders.submit(self.build, job) for job in jobs]
         try:
-            yield from pool.map(lambda job: self.measure(job, self.build(job)), jobs)
+            yield from timers.map(
+                lambda job, build: self.measure(job, build.result()), jobs, builds
+            )
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            for pool in (builders, timers):
+                pool.shutdown(wait=False, cancel_futures=True)
 
     def close(self) -> None:
         for server in self._servers.values():
