@@ -134,7 +134,8 @@ def report_safety(bench: Bench, first_seed: int) -> None:
     lost = mean_and_error([100 * (r.seed_score - r.score) for r in solved], 2)
     print(
         f"\nsolved: `improved` in {sum(r.verdict == 'improved' for r in solved)} of {len(solved)}, "
-        f"{lost} points lost, at a cost of {mean_and_error(costs, 0)} (at most {max(costs):,})"
+        f"{lost} points lost, at a cost of {mean_and_error(costs, 0)} "
+        f"({sum(cost > 1000 for cost in costs)} runs over 1,000, at most {max(costs):,})"
     )
     everything = [
         *solved,

@@ -7,7 +7,7 @@ from worker.engine.signals import gather
 from worker.methods.guards import Guards
 from worker.methods.ratchet.diagnose import Proposal, diagnose
 from worker.methods.ratchet.draft import Draft
-from worker.methods.ratchet.pool import Pool
+from worker.methods.ratchet.pool import Pool, has_few_tasks
 from worker.methods.ratchet.prune import prune
 from worker.methods.ratchet.race import race_bundle, race_cost
 from worker.methods.ratchet.state import State
@@ -15,7 +15,7 @@ from worker.methods.ratchet.state import State
 # Val is too noisy to judge a small gain, so fixes are gathered until they are worth a race.
 WORTH_A_RACE, WORTH_AS_SHARE = 60, 0.15  # train tasks fixed
 LAST_STEP = 3  # races' worth of rollouts, which are better spent on the step in hand
-MOSTLY_SOLVED = 0.75
+MOSTLY_SOLVED, LUCKY_FIXES = 0.75, 2
 PATIENCE_PER_FIX = 2  # rounds: an optimizer that has found much may find more
 
 
@@ -29,6 +29,7 @@ async def optimize(search: Search) -> str:
         pool.reopen([id for fix in draft.fixes if fix not in state.kept for id in fix.fixed])
         state.lost_steps = 0 if search.best != before else state.lost_steps + 1
         state.settled = state.lost_steps >= (1 if dry else search.settings.ratchet.patience)
+        state.settled |= dry and _looks_solved(search, pool, len(state.kept))
         if not search.step.edits:
             break
         kept = sum(edit.fate == "kept" for edit in search.step.edits)
@@ -48,19 +49,26 @@ async def _gather_fixes(search: Search, state: State, pool: Pool, draft: Draft) 
         proposals, _ = await gather(
             [diagnose(search, state, draft.skill, failures), pool.look_ahead(draft.skill)]
         )
-        if await draft.consider(cast(list[Proposal], proposals)):
-            fruitless = 0
+        found = await draft.consider(cast(list[Proposal], proposals))
+        fixes, patience = len(state.kept) + len(draft.fixes), search.settings.ratchet.patience
+        if _looks_solved(search, pool, fixes):
+            fruitless += not found
         else:
-            promising = pool.pass_rate < MOSTLY_SOLVED and pool.unchecked(draft.skill)
-            fruitless += 0.5 if promising else 1
-        fixes = len(state.kept) + len(draft.fixes)
-        if fruitless >= search.settings.ratchet.patience + PATIENCE_PER_FIX * fixes:
+            hopeful = pool.pass_rate < MOSTLY_SOLVED and pool.unchecked(draft.skill)
+            fruitless = 0 if found else fruitless + (0.5 if hopeful else 1)
+            patience += PATIENCE_PER_FIX * fixes
+        if fruitless >= patience:
             return True
         covered = {id for fix in draft.fixes for id in (*fix.fixed, *fix.cited)}
         worth_it = len(covered) >= enough and not draft.has_undone
         if worth_it and pool.rollouts_left > LAST_STEP * race_cost(search):
             break
     return False
+
+
+def _looks_solved(search: Search, pool: Pool, fixes: int) -> bool:
+    """Few of many tasks fail, and no more has been found than luck would give."""
+    return pool.pass_rate >= MOSTLY_SOLVED and fixes <= LUCKY_FIXES and not has_few_tasks(search)
 
 
 def _reason_to_stop(state: State, pool: Pool) -> str:

@@ -9,7 +9,7 @@ from skillratchet.datasets import Task
 from worker.engine.results import Rollout
 
 SHARED_BY = 4  # train tasks with one answer, which makes it a label
-NARROW_TRIES = 3  # after which a label's failure is reflected on with the others
+NARROW_TRIES = 3  # diagnoses of a label's failure, after which naming its topic will not mend it
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def labelled_tasks(train: Sequence[Task]) -> dict[str, list[Task]]:
 def group(
     failures: Sequence[Rollout], labels: Mapping[str, object], diagnoses: Mapping[str, int]
 ) -> list[tuple[Trait, list[Rollout]]]:
-    """The largest group first."""
+    """The largest group first. Reflecting costs far more than naming a topic, so it comes last."""
     failed_checks = Counter(name for failure in failures for name in _failed_checks(failure))
     groups = defaultdict(list)
     for failure in failures:
@@ -39,11 +39,17 @@ def group(
             trait = Trait("loading")
         elif failed_checks[check] > 1:
             trait = Trait("check", check)
-        elif answer in labels and diagnoses[failure.task_id] <= NARROW_TRIES and _answered(failure):
+        elif answer in labels and _answered(failure):
             trait = Trait("label", answer)
         else:
             trait = Trait("mixed")
         groups[trait].append(failure)
+    labelled = [trait for trait in groups if trait.kind == "label"]
+    spent = [t for t in labelled if all(diagnoses[f.task_id] > NARROW_TRIES for f in groups[t])]
+    for trait in spent:
+        members = groups.pop(trait)
+        if spent == labelled or Trait("mixed") in groups:
+            groups[Trait("mixed")] += members
     return sorted(groups.items(), key=lambda item: -len(item[1]))
 
 

@@ -9,7 +9,7 @@ from worker.engine.search import Search
 from worker.methods.ratchet.state import Sighting, State
 
 FEW_TASKS = 100  # in train. With more, a real cause shows in more than one of them
-MOST_DIAGNOSES = 5  # and one more for each kept fix; then the task's label may be wrong
+MOST_DIAGNOSES = 5  # then its label may be wrong. Among many tasks, one more for each kept fix
 REMEMBERED_PASSES = 8
 MOST_RECHECKED = 200  # after a change; enough to show any harm that matters
 LEAST_FOR_A_ROUND = 6  # rollouts
@@ -114,7 +114,7 @@ class Pool:
         return bool(task_ids)
 
     def _failing(self) -> list[str]:
-        most = MOST_DIAGNOSES + len(self._state.kept)
+        most = MOST_DIAGNOSES + (0 if has_few_tasks(self._search) else len(self._state.kept))
         return [id for id, each in self.seen.items() if each.failing and each.diagnoses < most]
 
     async def _find_failures(self, skill: Skill) -> None:
