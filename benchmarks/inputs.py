@@ -144,7 +144,8 @@ def start(folder):
 
 
 def datasets(folder, databases, sizes, formats):
-    header("format", "rows", "`dataset show`", *(f"upload, {name}" for name in databases))
+    steps = [f"{step}, {name}" for name in databases for step in ("upload", "again")]
+    header("format", "rows", "`dataset show`", *steps)
     for suffix in formats:
         for rows in sizes:
             (path := folder / f"tasks.{suffix}").write_bytes(FORMATS[suffix](records_of(rows)))
@@ -152,8 +153,9 @@ def datasets(folder, databases, sizes, formats):
             for new_database in databases.values():
                 with web(folder, new_database()) as api:
                     stored, cost = request(api, api.upload_dataset, path.read_bytes(), path.name)
-                assert sum(stored["summary"]["splits"].values()) == rows
-                cells.append(cost)
+                    same, again = request(api, api.upload_dataset, path.read_bytes(), path.name)
+                assert (sum(stored["summary"]["splits"].values()), same) == (rows, stored)
+                cells += [cost, again]
             row(suffix, f"{rows:,}", *cells)
 
 

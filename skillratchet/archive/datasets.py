@@ -11,7 +11,7 @@ from sqlalchemy import Text, bindparam, select
 
 from skillratchet.archive import blobs, exposure
 from skillratchet.archive.scope import Page, Scope, Window
-from skillratchet.archive.sql import chunks, insert_columns, insert_new
+from skillratchet.archive.sql import CHUNK, chunks, insert_columns, insert_new, refresh_statistics
 from skillratchet.archive.tables import DatasetRow, Json, TaskRow, Version, new_id
 from skillratchet.datasets import Dataset, Split, Task, load_dataset
 from skillratchet.datasets.needs import documents_of, judge_questions, why_an_agent
@@ -66,6 +66,8 @@ def store(scope: Scope, name: str, dataset: Dataset) -> DatasetRow:
                 "task": [json.dumps(dumped[at]) for at in positions],
             }
             insert_columns(scope.session, TaskRow, columns)
+        if len(dumped) > CHUNK:
+            refresh_statistics(scope.session, TaskRow, "project_id", "dataset_id", "key")
     return stored
 
 
@@ -133,15 +135,18 @@ def trained_keys(scope: Scope, version: Version) -> set[str]:
 
 
 def known_splits(scope: Scope, keys: Sequence[str]) -> dict[str, Split]:
-    query = (
-        select(TaskRow.key, TaskRow.split)
-        .join(DatasetRow, DatasetRow.id == TaskRow.dataset_id)
-        .where(TaskRow.project_id == scope.project_id)
-        .order_by(DatasetRow.created_at)
+    """The latest upload decides. A join would tempt the planner to walk it for each chunk."""
+    uploads = select(DatasetRow.id).where(DatasetRow.project_id == scope.project_id)
+    ids = scope.session.scalars(uploads.order_by(DatasetRow.created_at))
+    if not (order := {id: place for place, id in enumerate(ids)}):
+        return {}
+    query = select(TaskRow.dataset_id, TaskRow.key, TaskRow.split).where(
+        TaskRow.project_id == scope.project_id,
+        TaskRow.key.in_(bindparam("keys", type_=Text)),  # hashes, so clean text
     )
-    query = query.where(TaskRow.key.in_(bindparam("keys", type_=Text)))  # hashes, so clean text
-    return {
-        key: cast(Split, split)
-        for chunk in chunks(keys)
-        for key, split in scope.session.execute(query, {"keys": chunk})
-    }
+    latest: dict[str, tuple[int, Split]] = {}
+    for chunk in chunks(keys):
+        for id, key, split in scope.session.connection().execute(query, {"keys": chunk}):
+            found = order.get(id, len(order)), cast(Split, split)  # one may have come just now
+            latest[key] = max(found, latest.get(key, found))
+    return {key: split for key, (_, split) in latest.items()}

@@ -71,5 +71,14 @@ def insert_columns(session: Session, table: type[Table], columns: Mapping[str, l
         connection.exec_driver_sql(f"{head} SELECT {', '.join(arrays)}", dict(columns))
 
 
+def refresh_statistics(session: Session, table: type[Table], *columns: str) -> None:
+    """Until autovacuum has seen a large insert, PostgreSQL plans as if the rows were not there."""
+    if database_of(session) == "postgresql":
+        names = ", ".join(columns)
+        session.connection().exec_driver_sql(
+            f"ANALYZE (SKIP_LOCKED) {table.__tablename__} ({names})"
+        )
+
+
 def chunks(values: Sequence[T], size: int = CHUNK) -> Iterator[Sequence[T]]:
     return (values[start : start + size] for start in range(0, len(values), size))
