@@ -145,7 +145,11 @@ def _max_rollouts(request: RunSettings, sizes: dict[Split, int], notes: list[str
             tasks + sizes.get("regression", 0)
         )
     needed = request.rollouts_needed(sizes)
-    rollouts = request.max_rollouts or needed or min(max(5 * searchable, 400), 4000)
+    rollouts = (
+        request.max_rollouts
+        or needed
+        or min(max(5 * searchable, 400), 4000) + 8 * sizes.get("regression", 0)
+    )
     if needed and rollouts < needed:
         notes.append(f"{request.method} may take {needed} rollouts, so the cap can cut it short.")
     if rollouts < min(2 * ROLLOUTS_FOR_A_STEP, needed or inf):

@@ -128,8 +128,9 @@ def retire_calls(scope: Scope, run_id: str, keys: Sequence[str]) -> None:
 
 
 def count_samples(session: Session, run_id: str, before_step: int) -> int:
+    """Errors apart: a later step may try one again, which makes it that step's."""
     earlier = select(func.count()).where(Sample.run_id == run_id, Sample.step < before_step)
-    return session.scalar(earlier) or 0
+    return session.scalar(earlier.where(Sample.error.is_(None))) or 0
 
 
 def _replace_samples(session: Session, rows: Sequence[Json]) -> None:

@@ -22,12 +22,18 @@ class Evidence:
     without: list[bool]
     chance: float = CITED
     with_edit: list[bool] = field(default_factory=list)
+    controls: list[bool] = field(default_factory=list)  # the parent's, made beside the edit's
+
+    @property
+    def net_wins(self) -> int:
+        return max(sum(self.with_edit) - sum(self.controls), 0)
 
     def ratio(self, pass_rate: float) -> float:
         """How much likelier the results are if the edit fixed this task than if it did nothing."""
+        without = self.without + self.controls
         fixed = _likelihood(self.with_edit, FIXED_PASS_RATE, FIXED_WEIGHT)
-        before = _likelihood(self.without, pass_rate, UNFIXED_WEIGHT)
-        alike = _likelihood(self.without + self.with_edit, pass_rate, UNFIXED_WEIGHT)
+        before = _likelihood(without, pass_rate, UNFIXED_WEIGHT)
+        alike = _likelihood(without + self.with_edit, pass_rate, UNFIXED_WEIGHT)
         return before * fixed / alike
 
 
@@ -38,11 +44,11 @@ def odds_of_a_fix(tasks: Sequence[Evidence], pass_rate: float, narrow: float) ->
     """
     ratios = [task.ratio(pass_rate) for task in tasks]
     general = prod(1 + t.chance * (ratio - 1) for t, ratio in zip(tasks, ratios, strict=True))
-    return general / (1 - narrow + narrow * max(ratios))
+    return general / (1 - narrow + narrow * max(ratios, default=1))
 
 
 def has_enough_wins(tasks: Sequence[Evidence]) -> bool:
-    return sum(sum(task.with_edit) for task in tasks) >= LEAST_WINS
+    return sum(task.net_wins for task in tasks) >= LEAST_WINS
 
 
 def _likelihood(results: Sequence[bool], mean: float, weight: float) -> float:

@@ -76,6 +76,12 @@ def test_cuda_without_a_gpu_compiles_and_claims_nothing_more(evaluate):
     assert "no_such_function" in broken["reason"]
 
 
+@needs_nvcc
+def test_the_cuda_gru_compiles(evaluate):
+    result = evaluate(common.solution("gru_cuda"), common.problem("gru", "cpu"), arch="9.0a")
+    assert (result["evidence"], result["failure"]) == ("compiled_only", None), result["reason"]
+
+
 @needs_triton
 @pytest.mark.parametrize("name", ["norm_gate", "mlp"])
 def test_triton_without_a_gpu_is_interpreted_and_has_no_speedup(evaluate, name):

@@ -160,3 +160,20 @@ def test_an_optimizers_prompts_differ_only_after_the_skill(optimize, models):
     optimize()
     first, second, *_ = (call.prompt for call in models.calls_to("optimizer") if call.fields)
     assert first != second and second.startswith(first[: first.index("</skill>")])
+
+
+def test_an_edit_gets_no_credit_for_failures_that_an_earlier_one_fixed(optimize):
+    idle = edit("Be careful.", "train-9", "train-13", "train-17", "train-21")
+    run = optimize([FIX_LOGINS], [idle], tasks=unique_answers(train=24), ratchet={"batch": 100})
+    assert ("Be careful.", "no_fix") in run["fates"]
+
+
+def test_under_a_time_cap_the_first_fix_is_raced_at_once(optimize, lab):
+    run = optimize(
+        [FIX_LOGINS],
+        [FIX_PARCELS],
+        tasks=unique_answers(train=40),
+        ratchet={"batch": 100},
+        max_minutes=60,
+    )
+    assert [len(step["edits"]) for step in lab.steps(run)[:2]] == [1, 1]

@@ -222,7 +222,7 @@ class Search:
         with context.archive.scope(context.run.project_id) as scope:
             self._spent = journal.count_samples(scope.session, context.run.id, context.step)
             # A person may have raised the budget.
-            context.settings = runs.settings_of(runs.get(scope, context.run.id))
+            self.settings = context.settings = runs.settings_of(runs.get(scope, context.run.id))
         self._charged: set[str] = set()
         self._keep_back_for_test()
 
@@ -233,7 +233,9 @@ class Search:
 
     async def _run(self, jobs: Sequence[Job], activity: str, traces: bool) -> list[Measure]:
         samples, step = await self._runner.journaled(jobs), self._context.step
-        earlier = {key for key, sample in samples.items() if sample.step < step}
+        earlier = {
+            key for key, sample in samples.items() if sample.step < step and not sample.error
+        }
         new = {job.key for job in jobs} - earlier - self._charged
         if len(new) > self.rollouts_left:
             raise BudgetSpent("Reached the cap on rollouts.")

@@ -1,5 +1,6 @@
 """The default method. An edit is treated as a bug fix: reproduce, diagnose, verify, then race."""
 
+from collections.abc import Sequence
 from typing import cast
 
 from worker.engine.search import Search
@@ -10,7 +11,7 @@ from worker.methods.ratchet.draft import Draft
 from worker.methods.ratchet.pool import Pool, has_few_tasks
 from worker.methods.ratchet.prune import prune
 from worker.methods.ratchet.race import race_bundle, race_cost
-from worker.methods.ratchet.state import State
+from worker.methods.ratchet.state import Fix, State
 
 # Val is too noisy to judge a small gain, so fixes are gathered until they are worth a race.
 WORTH_A_RACE, WORTH_AS_SHARE = 60, 0.15  # train tasks fixed
@@ -42,7 +43,11 @@ async def optimize(search: Search) -> str:
 
 async def _gather_fixes(search: Search, state: State, pool: Pool, draft: Draft) -> bool:
     """Add to the draft until it is worth a race. Says whether the pool has run dry."""
-    enough, fruitless = min(WORTH_A_RACE, WORTH_AS_SHARE * len(search.train)), 0.0
+    settings, fruitless = search.settings, 0.0
+    enough = min(WORTH_A_RACE, WORTH_AS_SHARE * len(search.train))
+    keep_going = LAST_STEP * race_cost(search)
+    if settings.max_usd or settings.max_minutes:  # these end a step unraced, so it must risk little
+        enough, keep_going = min(enough, max(_covered(state.kept), 1)), 0
     while pool.affords_a_round:
         if not (failures := await pool.reproduce(draft.skill)):
             return True
@@ -59,11 +64,14 @@ async def _gather_fixes(search: Search, state: State, pool: Pool, draft: Draft) 
             patience += PATIENCE_PER_FIX * fixes
         if fruitless >= patience:
             return True
-        covered = {id for fix in draft.fixes for id in (*fix.fixed, *fix.cited)}
-        worth_it = len(covered) >= enough and not draft.has_undone
-        if worth_it and pool.rollouts_left > LAST_STEP * race_cost(search):
+        worth_it = _covered(draft.fixes) >= enough and not draft.has_undone
+        if worth_it and pool.rollouts_left > keep_going:
             break
     return False
+
+
+def _covered(fixes: Sequence[Fix]) -> int:
+    return len({id for fix in fixes for id in (*fix.fixed, *fix.cited)})
 
 
 def _looks_solved(search: Search, pool: Pool, fixes: int) -> bool:
@@ -76,4 +84,6 @@ def _reason_to_stop(state: State, pool: Pool) -> str:
         return "Too few rollouts are left for another step."
     if any(sighting.failing for sighting in state.seen.values()):
         return "No edit was found for the failures that are left."
+    if any(not (each.passes or each.failure) for each in state.seen.values()):
+        return "No train task that finished fails any more."
     return "No train task fails any more."

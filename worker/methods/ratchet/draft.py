@@ -62,7 +62,8 @@ class Draft:
         for id in dict.fromkeys([*fix.fixed, *fix.cited]):
             if id in fix.fixed or not test.passes.get(id):
                 self._pool.fix(id, edited, test.passes.get(id, []))
-        self.has_undone |= self._pool.reopen(fix.undoes([*self._state.kept, *self.fixes]))
+        undone = fix.undoes([*self._state.kept, *self.fixes])
+        self.has_undone |= self._pool.reopen([id for id in undone if id not in fix.fixed])
         self.fixes.append(fix)
         return True
 
@@ -78,5 +79,5 @@ class Draft:
         for edit in proposal.edits:
             if (edited := self._guards.apply(skill, edit, proposal.shown)) is None:
                 return None
-            skill = edited
+            skill, edit.fate = edited, "untested"
         return skill

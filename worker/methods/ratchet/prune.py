@@ -8,7 +8,7 @@ from skillratchet.skills import Fate, Skill, apply_edit
 from worker.engine.search import Search
 from worker.methods.guards import Guards
 from worker.methods.ratchet.race import race_block, race_cost
-from worker.methods.ratchet.state import Fix, State
+from worker.methods.ratchet.state import State
 
 LEAST_PASSES = 6  # without the edit; fewer could be luck
 
@@ -16,28 +16,33 @@ LEAST_PASSES = 6  # without the edit; fewer could be luck
 async def prune(search: Search, state: State, guards: Guards) -> None:
     parent = shorter = search.best
     removals = []
+    orphans: list[str] = []  # tasks whose own fix is out, and which may now rest on this one
     # The last edit has just shown its worth on top of all the others.
     for fix in state.kept[:-1]:
         edit, *companions = fix.edits
         if companions or edit.op not in ("append", "insert_after"):
             continue
-        if search.rollouts_left < race_cost(search) + max(len(fix.fixed), LEAST_PASSES):
+        if search.rollouts_left < race_cost(search) + max(
+            len(tasks := fix.fixed + orphans), LEAST_PASSES
+        ):
             break
         removal = EditRecord(op="delete", path=edit.path, target=edit.content.strip())
         without, fate = apply_edit(shorter, removal)
-        if fate == Fate.applied and await _still_fixed(search, search.store(without, shorter), fix):
+        if fate == Fate.applied and await _still_fixed(
+            search, search.store(without, shorter), tasks
+        ):
             removal.reason = f"The {len(fix.fixed)} tasks that it fixed now pass without it."
             removal.evidence = tuple(fix.fixed)
             removals.append(removal)
-            shorter = without
+            shorter, orphans = without, tasks
     if removals:
         await _gate(search, guards, parent, shorter, removals)
 
 
-async def _still_fixed(search: Search, without: Skill, fix: Fix) -> bool:
-    for turn in range(max(len(fix.fixed), LEAST_PASSES)):  # the first usually settles it
-        repeat, place = divmod(turn, len(fix.fixed))
-        task = search.train[fix.fixed[place]]
+async def _still_fixed(search: Search, without: Skill, tasks: Sequence[str]) -> bool:
+    for turn in range(max(len(tasks), LEAST_PASSES)):  # the first usually settles it
+        repeat, place = divmod(turn, len(tasks))
+        task = search.train[tasks[place]]
         rollouts = await search.roll_out([without], [task], repeat, why="pruning")
         if not (rollouts and rollouts[0].passed):
             return False

@@ -23,8 +23,8 @@ def race_block(search: Search) -> int:
 
 
 def race_cost(search: Search) -> int:
-    """The rollouts of a race's first look, and of the regression check that may follow it."""
-    return 2 * (race_block(search) + search.size("regression"))
+    """The rollouts of a race's first look, and of the two regression tries that may follow it."""
+    return 2 * race_block(search) + 4 * search.size("regression")
 
 
 async def race_bundle(search: Search, state: State, guards: Guards, bundle: Sequence[Fix]) -> None:

@@ -40,7 +40,6 @@ class Test:
         self._pool, self._pass_rate, self._metric = pool, pool.pass_rate, search.settings.metric
         self._failures = {each.task_id: each for each in (*proposal.cited, *proposal.uncited)}
         cited = self._still_failing(proposal.cited)
-        self._prior = PRIOR_ODDS * PER_CITATION ** max(min(len(cited), MOST_CITED) - 1, 0)
         self._form = state.form
         affordable = (search.settings.max_rollouts or 0) / ROLLOUTS_PER_ODDS
         self._needed = min(max(affordable, LEAST_ODDS), MOST_ODDS)
@@ -56,7 +55,11 @@ class Test:
 
     @property
     def fixed(self) -> list[str]:
-        return [id for id, task in self.tasks.items() if task.ratio(self._pass_rate) > 1 + 1e-9]
+        return [
+            id
+            for id, task in self.tasks.items()
+            if task.net_wins and task.ratio(self._pass_rate) > 1
+        ]
 
     def next_tasks(self) -> list[str]:
         ratios = {id: task.ratio(self._pass_rate) for id, task in self.tasks.items()}
@@ -75,16 +78,24 @@ class Test:
         task, failure = self.tasks[rollout.task_id], self._failures[rollout.task_id]
         task.with_edit.append(won := rollout.beats(failure, self._metric))
         self.passes[rollout.task_id].append(rollout.passed)
-        stale = self._pool.seen[rollout.task_id].version != parent.hash
+        if won and not rollout.passed:  # by chance, half of all partial scores beat another
+            task.without, self._pass_rate = [], max(self._pass_rate, 0.5)
+        stale = failure.version != parent.hash
         return won and (stale or len(task.with_edit) > 1 or not rollout.passed)
 
-    def add_control(self, rollout: Rollout) -> None:
-        won = rollout.beats(self._failures[rollout.task_id], self._metric)
-        self.tasks[rollout.task_id].without.append(won)
+    def add_control(self, rollout: Rollout, parent: Skill) -> None:
+        id, failure = rollout.task_id, self._failures[rollout.task_id]
+        controls = self.tasks[id].controls
+        if rollout.passed and failure.version != parent.hash and not controls:
+            del self.tasks[id]  # an earlier edit may have fixed it
+        else:
+            controls.append(rollout.beats(failure, self._metric))
 
     def judge(self) -> None:
         tasks = list(self.tasks.values())
-        odds = self._prior * odds_of_a_fix(tasks, self._pass_rate, self._narrow)
+        cited = sum(task.chance == CITED for task in tasks)
+        prior = PRIOR_ODDS * PER_CITATION ** max(cited - 1, 0)
+        odds = prior * odds_of_a_fix(tasks, self._pass_rate, self._narrow)
         if odds * self._form >= self._needed and has_enough_wins(tasks) and self.fixed:
             self.verified = True
         elif odds < GIVE_UP and all(task.chance == CITED for task in tasks):
@@ -100,7 +111,7 @@ class Test:
             "verified" if self.verified else "untested" if spent else "no_fix", self.edited.hash
         )
         for edit in fix.edits:
-            edit.detail = "Too few rollouts were left." if spent else self._account(tries)
+            edit.detail = "None of its rollouts was finished." if spent else self._account(tries)
         for id, task in self.tasks.items():
             if (
                 task.ratio(self._pass_rate) < FIXED
@@ -114,7 +125,7 @@ class Test:
 
     def _account(self, tries: Sequence[bool]) -> str:
         if not tries:
-            return "The failures that it cites have passed since."
+            return "None of the failures that it cites could be repeated."
         tried = sum(bool(task.with_edit) for task in self.tasks.values())
         return f"It beat the failure in {sum(tries)} of {len(tries)} tries, on {tried} train tasks."
 
@@ -142,8 +153,8 @@ async def verify(state: State, pool: Pool, parent: Skill, tests: Sequence[Test])
         for control in await pool.observe(parent, list(dict.fromkeys(doubted)), "control"):
             for test in tests:
                 if control and test.verified is None and control.task_id in test.tasks:
-                    test.add_control(control)
-        for test in dict.fromkeys(test for test, _ in wanted):
+                    test.add_control(control, parent)
+        for test in dict.fromkeys(t for (t, _), done in zip(wanted, rollouts, strict=True) if done):
             test.judge()
     for test in tests:
         if any(test.passes.values()):
