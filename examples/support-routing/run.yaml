@@ -1,2 +1,2 @@
 target: local:HuggingFaceTB/SmolLM3-3B
-max_rollouts: 300
+max_rollouts: 200

@@ -9,7 +9,7 @@ from skillratchet.datasets import Task
 from worker.engine.results import Rollout
 
 SHARED_BY = 4  # train tasks with one answer, which makes it a label
-NARROW_TRIES = 3  # diagnoses of a label's failure, after which naming its topic will not mend it
+NARROW_TRIES = 4  # diagnoses of a label's failure, after which naming its topic will not mend it
 
 
 @dataclass(frozen=True)
