@@ -1,6 +1,7 @@
 """Logging in and out, joining by invitation, and one's own password."""
 
 import re
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
@@ -9,14 +10,14 @@ from app import passwords
 from app.dependencies import COOKIE, ArchiveDep, browser_user, logged_in
 from app.pages.screen import FieldsDep, parsed
 from app.rendering import html, redirect
-from skillratchet.archive import Archive, accounts, invitations, logins
+from skillratchet.archive import Archive, accounts, invitations, logins, runs
 from skillratchet.errors import NotFoundError
 from skillratchet.settings.team import NewAccount, NewPassword
 
 router = APIRouter()
 
 Field = Annotated[str, Form(max_length=2000)]
-_OWN_PATH = re.compile(r"/(p|join)/[!-~]*")
+_OWN_PATH = re.compile(r"/(p|join|runs)/[!-~]*")
 
 
 @router.get("/")
@@ -26,6 +27,17 @@ def first_project(request: Request, archive: ArchiveDep) -> Response:
     if not memberships:
         raise NotFoundError("You are in no project. Ask an admin for an invitation.")
     return redirect(request, f"/p/{memberships[0].project_id}/")
+
+
+@router.get("/runs/{id}")
+def find_run(id: str, request: Request, archive: ArchiveDep) -> Response:
+    """The link that the command line prints, which names no project."""
+    with archive.session() as session:
+        memberships = accounts.memberships(session, logged_in(request, session).id)
+    for member in memberships:
+        with archive.scope(member.project_id) as scope, suppress(NotFoundError):
+            return redirect(request, f"/p/{member.project_id}/runs/{runs.get(scope, id).id}")
+    raise NotFoundError("There is no such run in any project of yours.")
 
 
 @router.get("/login")

@@ -13,7 +13,7 @@ from skillratchet.archive import Archive, logins
 from skillratchet.cli.hosting import login_link
 from skillratchet.config import Config
 from tests.support import on_both_databases
-from tests.support.browser import Visitor, logged_in, login_path, person
+from tests.support.browser import Visitor, logged_in, login_path, other_project, person
 
 PASSWORD = "correct horse battery"
 
@@ -130,3 +130,10 @@ def test_only_our_own_host_names_are_answered(archive):
     link = login_link(proxied, "http://127.0.0.1:8000")
     assert link.startswith("https://skills.example.test/login/")
     assert "Secure" in behind.get(link, follow_redirects=False).headers["set-cookie"]
+
+
+def test_the_link_to_a_run_that_the_command_line_prints_finds_its_project(lab):
+    path = f"/runs/{lab.start()['id']}"
+    assert logged_in(lab).get(path).url.path == f"/p/{lab.project_id}{path}"
+    assert person(lab, "Olga", "admin", other_project(lab)).get(path).status_code == 404
+    assert Visitor(lab).get(path).url.path == "/login"

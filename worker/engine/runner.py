@@ -24,7 +24,7 @@ class Runner:
     def __init__(self, context: RunContext, pace: Pace) -> None:
         self.context, self.pace = context, pace
         self._slots = asyncio.Semaphore(context.settings.concurrency)
-        self._started: dict[str, asyncio.Task[Measure]] = {}
+        self._started: dict[str, asyncio.Task[Measure] | Measure] = {}
 
     def jobs(
         self, versions: Sequence[str], tasks: Sequence[Task], repeats: Sequence[int], fresh: bool
@@ -109,7 +109,8 @@ class Runner:
         """Blocks that run side by side share a rollout that both ask for."""
         if job.key not in self._started:
             self._started[job.key] = asyncio.create_task(self._obtain(job, paid_by, traces))
-        measure = await self._started[job.key]
+        if not isinstance(measure := self._started[job.key], Measure):
+            measure = self._started[job.key] = await measure  # a finished task holds far more
         if traces and not isinstance(measure, Rollout):  # the other block wanted only numbers
             return await self.recall(job, (await self.journaled([job]))[job.key], traces)
         return measure
