@@ -3,6 +3,7 @@ import re
 import signal
 import subprocess
 import threading
+from functools import partial
 
 import pytest
 
@@ -34,7 +35,9 @@ def test_ctrl_c_says_how_to_resume_and_that_finishes_the_job(machine, models):
 
     models.respond = respond
     arguments = ("optimize", "router", *on(models), "--optimizer", "optimizer", "--out", ".")
-    with machine.start(*arguments, stderr=subprocess.PIPE) as process:
+    # A shell's background jobs ignore SIGINT, and pass that on.
+    as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with machine.start(*arguments, stderr=subprocess.PIPE, preexec_fn=as_in_a_terminal) as process:
         assert asked.wait(60)
         process.send_signal(signal.SIGINT)
         advice = next(line for line in process.stderr if "skillratchet resume" in line)

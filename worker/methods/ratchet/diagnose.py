@@ -45,7 +45,9 @@ async def diagnose(
         for trait, members in group(failures, labels, diagnoses)
     )
     proposals = [proposal for answer in answers for proposal in answer]
-    search.note("Diagnose", f"{len(proposals)} edits from {len(answers)} groups of failures.")
+    search.note(
+        "Diagnose", f"Groups of failures: {len(answers)}. Edits proposed: {len(proposals)}."
+    )
     return proposals
 
 
