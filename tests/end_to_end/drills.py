@@ -125,7 +125,8 @@ def test_a_full_disk_pauses_the_run_and_refuses_uploads(tmp_path, models, small_
         small_disk.clear()
         run = api.wait(api.post(f"/runs/{run['id']}/resume"))
         assert (run["verdict"], run["test"]["best"]) == ("improved", 1)
-        assert len(models.calls_to("target")) == run["usage"]["rollouts"]
+        paid_again = len(models.calls_to("target")) - run["usage"]["rollouts"]
+        assert paid_again <= 1  # the call in flight, whose reply may find no room
 
 
 def test_a_full_disk_under_postgresql_is_named_and_loses_nothing(
