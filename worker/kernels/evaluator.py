@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Self, cast
@@ -61,13 +61,17 @@ class Evaluator:
         return cast(Result, reply["result"])
 
     def evaluate(self, jobs: Sequence[Job]) -> Iterator[Result]:
-        """Results in order. Builds run ahead, so that none waits while a card is being held."""
+        """Results in order. What needs no compiler is timed first, while the rest builds."""
         builders, timers = (ThreadPoolExecutor(len(os.sched_getaffinity(0))) for _ in range(2))
-        builds = [builders.submit(self.build, job) for job in jobs]
+
+        def start(job: Job) -> Future[Result]:
+            build = builders.submit(self.build, job)
+            return timers.submit(lambda: self.measure(job, build.result()))
+
         try:
-            yield from timers.map(
-                lambda job, build: self.measure(job, build.result()), jobs, builds
-            )
+            order = sorted(range(len(jobs)), key=lambda at: "load_inline" in jobs[at].solution)
+            results = {at: start(jobs[at]) for at in order}
+            yield from (results[at].result() for at in range(len(jobs)))
         finally:
             for pool in (builders, timers):
                 pool.shutdown(wait=False, cancel_futures=True)
