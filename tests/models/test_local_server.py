@@ -17,6 +17,7 @@ from worker.models.local import host, text_tools
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
     """The endpoint of a made-up model, and a hold that keeps its server up between tests."""
+    pytest.importorskip("xllamacpp", reason="needs the extra `local`")
     folder = tmp_path_factory.mktemp("local")
     write_checkpoint(folder / "tiny")
     with pytest.MonkeyPatch.context() as patch:

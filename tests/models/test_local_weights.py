@@ -1,12 +1,15 @@
+from importlib import import_module
 from types import SimpleNamespace
 
-import gguf
 import numpy as np
 import pytest
 
 from tests.models.checkpoint import write_checkpoint
 from worker.models import ModelError
-from worker.models.local import server, weights
+
+gguf = pytest.importorskip("gguf", reason="needs the extra `local`")
+server = import_module("worker.models.local.server")
+weights = import_module("worker.models.local.weights")
 
 
 def prepare(name, folder):
