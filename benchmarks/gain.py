@@ -15,10 +15,10 @@ from pathlib import Path
 from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
+from benchmarks.gepa_peer import VARIANTS
 from benchmarks.simulation import Result, simulate_gepa, simulate_in_memory
 from benchmarks.tables import mean_and_error, print_table, remembered
 
-VARIANTS = ("GEPA", "GEPA tuned", "GEPA parallel")
 PEER_BUDGET = dict.fromkeys(("typical", "noisy", "greedy", "diffuse", "careless"), 4000) | {
     "tiny": 600,
     "small": 1000,

@@ -20,7 +20,8 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
-from benchmarks.gain import VARIANTS, Point, cost_to_reach
+from benchmarks.gain import Point, cost_to_reach
+from benchmarks.gepa_peer import VARIANTS
 from benchmarks.simulation import simulate_gepa
 from benchmarks.simulator.server import LATENCY_SPREAD, OPTIMIZER_SLOWNESS
 from benchmarks.tables import mean_and_error, print_table

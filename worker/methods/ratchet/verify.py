@@ -46,7 +46,7 @@ class Test:
         trusted = proposal.general or has_few_tasks(search)
         self._narrow = 0 if trusted else NARROW + NARROW_PER_ODDS * self._needed
         self._enlist(cited[:MOST_CITED], CITED)
-        self._may_widen = len(cited) < 2 if proposal.cited else True
+        self._may_widen = len(cited) < 2
 
     @property
     def is_lone(self) -> bool:
@@ -113,9 +113,8 @@ class Test:
         for edit in fix.edits:
             edit.detail = "None of its rollouts was finished." if spent else self._account(tries)
         for id, task in self.tasks.items():
-            if (
-                task.ratio(self._pass_rate) < FIXED
-            ):  # the edit did not matter, so this is its record
+            # Where the edit did not matter, its results belong to the task's record.
+            if task.ratio(self._pass_rate) < FIXED:
                 self._pool.add(id, self.passes[id])
         return fix if self.verified else None
 
