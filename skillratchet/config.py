@@ -17,6 +17,7 @@ class Config(BaseSettings):
     secret_key: SecretStr | None = None
     lease_seconds: float = Field(15, gt=0)
     call_seconds: float = Field(600, gt=0)  # that a model may take over one request
+    local_slots: int = Field(1, ge=1, le=64)  # calls that a local model works on at once
     public_url: HttpUrl | None = None  # where people reach the service, if through a proxy
     allowed_hosts: str = ""  # more names that it answers to, separated by commas
     log_format: Literal["text", "json"] = "text"

@@ -10,7 +10,7 @@ from worker.engine.context import RunContext
 from worker.engine.optimizer import MAX_TOKENS, ROOMS
 from worker.harnesses import HARNESSES
 from worker.models import Message, Request
-from worker.models.client import LOCAL_CONCURRENCY
+from worker.models.client import local_concurrency
 
 MARGIN = 1.3  # test tasks may be dearer than those seen so far
 OWN_SECONDS = 0.005  # that the worker spends on a rollout, however fast the model
@@ -39,7 +39,7 @@ class Pace(BaseModel):
         endpoint = context.model("target").endpoint
         at_once = min(_rollouts_at_once(context), endpoint.max_concurrency)
         if endpoint.provider == "local":
-            at_once = min(at_once, LOCAL_CONCURRENCY)
+            at_once = min(at_once, local_concurrency())
         waves = rollouts / at_once + 1
         by_rate = (
             60 * rollouts / endpoint.requests_per_minute if endpoint.requests_per_minute else 0

@@ -6,14 +6,17 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from skillratchet.config import Config
 from worker.models.connect import connect
 from worker.models.limiter import limiter_for
 from worker.models.local.backend import Local
 from worker.models.retries import Retries, TransientError
 from worker.models.types import Endpoint, ModelError, Reply, Request
 
-# A local server works on one call at a time; a second in its queue keeps it from idling.
-LOCAL_CONCURRENCY = 2
+
+def local_concurrency() -> int:
+    """One call in the server's queue keeps it from idling."""
+    return Config().local_slots + 1
 
 
 class Backend(Protocol):
@@ -47,7 +50,7 @@ class Model:
         self._opening = asyncio.Lock()
         concurrency = endpoint.max_concurrency
         if endpoint.provider == "local":
-            concurrency = min(concurrency, LOCAL_CONCURRENCY)
+            concurrency = min(concurrency, local_concurrency())
         self._own_slots = asyncio.Semaphore(concurrency)
         self._limiter = limiter_for(endpoint)
         self._limiter.join(self, concurrency)

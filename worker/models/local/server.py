@@ -11,6 +11,7 @@ from pathlib import Path
 
 import xllamacpp
 
+from skillratchet.config import Config
 from worker.models.local.host import ADDRESS_FILE, SERVER_LOCK, USERS_LOCK, try_lock
 
 CONTEXT_TOKENS = 8192
@@ -37,14 +38,17 @@ def settings(weights: Path, key: str) -> xllamacpp.CommonParams:
     params.verbosity = 2  # warnings and errors
     params.chat_template = chat_template(weights)
     params.default_template_kwargs = {"enable_thinking": "false"}
-    params.n_ctx = CONTEXT_TOKENS
+    params.n_parallel = Config().local_slots
+    params.n_ctx = CONTEXT_TOKENS * params.n_parallel
+    # One pool lets prompts of different lengths share a batch.
+    params.kv_unified, params.kv_unified_per_slot = True, CONTEXT_TOKENS
     params.fit_params = False  # it would load the model twice, to size what is set here
     if sys.platform == "linux" and (cores := len(os.sched_getaffinity(0))) != os.cpu_count():
         # llama.cpp counts the host's cores, not those that this process may use.
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores
-    # With one slot and no similarity shortcut, every call looks through all the prompts kept in
-    # memory for its longest prefix, so that switching between versions of a skill costs little.
-    params.n_parallel, params.slot_prompt_similarity = 1, 0.0
+    # With no similarity shortcut, every call looks through all the prompts kept in memory
+    # for its longest prefix, so that switching between versions of a skill costs little.
+    params.slot_prompt_similarity = 0.0
     params.cache_ram_mib = PROMPT_CACHE_MIB
     return params
 
