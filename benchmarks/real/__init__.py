@@ -1,0 +1,1 @@
+"""`ratchet` and its peers on a real model and real data."""
