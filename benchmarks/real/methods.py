@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from benchmarks.gepa_peer import Graded, Peer
+from benchmarks.gepa_peer import VARIANTS, Graded, Peer
 from benchmarks.in_memory import EXACT
 from benchmarks.real.calls import Meter
 from benchmarks.real.problems import Problem, skill_with
@@ -28,8 +28,8 @@ from worker.engine.turns import Turn
 from worker.graders.text import grade_text
 from worker.harnesses import chat
 from worker.harnesses.base import Assignment
+from worker.methods.batches import chunks
 from worker.methods.guards import LEAST_GROWTH_CAP
-from worker.methods.skillopt.state import chunks
 from worker.models import Endpoint, Message, Reply, Request
 
 PASTE_BLOCK = 20  # train tasks between two pastings
@@ -129,7 +129,7 @@ def in_engine(method: str, arena: Arena, budget: int) -> Found:
     return found
 
 
-def gepa(arena: Arena, budget: int) -> Found:
+def gepa(variant: str, arena: Arena, budget: int) -> Found:
     """It stops after the iteration that reaches the budget, and so may spend a little more."""
     spent = {"rollouts": 0, "optimizer_calls": 0}
 
@@ -150,6 +150,7 @@ def gepa(arena: Arena, budget: int) -> Found:
         problem.split("val"),
         seed=arena.seed,
         max_metric_calls=budget,
+        **VARIANTS[variant],
     )
     return Found(best, **spent)
 
@@ -178,7 +179,8 @@ def paste(arena: Arena, budget: int) -> Found:
 METHODS: dict[str, Callable[[Arena, int], Found]] = {
     "seed": lambda arena, _: Found(arena.problem.instructions),
     "paste": paste,
-    "GEPA": gepa,
+    "GEPA": partial(gepa, "GEPA"),
+    "GEPA tuned": partial(gepa, "GEPA tuned"),
     "skillopt": partial(in_engine, "skillopt"),
     "ratchet": lambda arena, budget: in_engine("ratchet", arena, budget // 2),
 }

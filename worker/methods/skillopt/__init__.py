@@ -6,13 +6,14 @@ from skillratchet.datasets import Task
 from skillratchet.skills import Skill
 from worker.engine.results import Rollout
 from worker.engine.search import Search
+from worker.methods.batches import chunks
 from worker.methods.gate import UNBEATABLE, Gate
 from worker.methods.guards import Guards
 from worker.methods.skillopt.aggregate import aggregate
 from worker.methods.skillopt.epochs import between_epochs
 from worker.methods.skillopt.reflect import reflect
 from worker.methods.skillopt.select import select
-from worker.methods.skillopt.state import State, chunks
+from worker.methods.skillopt.state import State
 from worker.methods.skillopt.update import update
 
 

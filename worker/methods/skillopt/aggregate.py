@@ -8,9 +8,10 @@ from skillratchet.records import EditRecord
 from skillratchet.skills import Skill
 from worker.engine.search import Search
 from worker.engine.signals import gather
+from worker.methods.batches import chunks
 from worker.methods.proposals import ProposedEdit, in_brief
 from worker.methods.skillopt.reflect import Rewrite, Source
-from worker.methods.skillopt.state import State, chunks
+from worker.methods.skillopt.state import State
 
 Edits = list[EditRecord]
 

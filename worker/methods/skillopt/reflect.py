@@ -10,9 +10,10 @@ from skillratchet.skills import Skill
 from worker.engine.results import Rollout
 from worker.engine.search import Search
 from worker.engine.signals import gather
+from worker.methods.batches import chunks
 from worker.methods.proposals import Patch, in_brief
 from worker.methods.skillopt.regions import open_body
-from worker.methods.skillopt.state import State, chunks
+from worker.methods.skillopt.state import State
 
 Source = Literal["failure", "success"]
 

@@ -1,15 +1,12 @@
 """What `skillopt` carries from one step to the next."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable
 
 from pydantic import BaseModel
 
 from skillratchet.gates.decision import Decision
 from skillratchet.records import EditRecord
 from skillratchet.wording import Scale
-
-T = TypeVar("T")
 
 
 class Tried(BaseModel):
@@ -44,7 +41,3 @@ class State(BaseModel):
 
     def next_epoch(self) -> None:
         self.epoch, self.step, self.tried, self.last_epoch = self.epoch + 1, 0, [], self.current
-
-
-def chunks(items: Sequence[T], size: int) -> list[list[T]]:
-    return [list(items[start : start + size]) for start in range(0, len(items), size)]
