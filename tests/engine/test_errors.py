@@ -112,7 +112,7 @@ def test_a_small_context_gets_a_lower_limit_instead_of_a_zero(lab, models):
 
 def test_json_in_a_fence_amid_prose_is_read(lab, models):
     wrapped = lambda call: f"Sure:\n```JSON\n{routing.optimizer(call)}\n```\nDone."  # noqa: E731
-    models.respond = lambda c: wrapped(c) if "topic" in c.fields else routing.target(c)
+    models.respond = lambda c: wrapped(c) if c.model == "optimizer" else routing.target(c)
     assert lab.finish()["test"]["best"] == 1
 
 

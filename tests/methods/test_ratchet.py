@@ -47,7 +47,7 @@ FIX_PARCELS = edit(PARCELS, "train-2", "train-6")
 
 def test_failures_that_share_a_label_are_asked_about_together(lab, models):
     run = lab.finish()
-    asked = [call for call in models.calls_to("optimizer") if call.fields]
+    asked = [call for call in models.calls_to("optimizer") if "topic" in call.fields]
     topics = [{topic for *_, topic in routing.MESSAGE.findall(call.prompt)} for call in asked]
     assert sorted(map(sorted, topics)) == [["invoices"], ["logins"], ["parcels"]]
     assert (run["stop_reason"], run["test"]["best"]) == ("No train task fails any more.", 1)

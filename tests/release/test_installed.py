@@ -48,7 +48,7 @@ def command(request, folder, pip):
 
 
 def is_a_task(call):
-    return not {"topic", "edits"} & set(call.fields)
+    return not {"inputs", "topic", "edits"} & set(call.fields)
 
 
 def test_it_follows_the_quick_start_and_serves_its_pages(command, models, tmp_path):

@@ -43,6 +43,8 @@ def target(call):
 
 def optimizer(call):
     shown = MESSAGE.findall(call.prompt)
+    if "inputs" in call.fields:  # it gives no examples, and so is asked for topics
+        return json.dumps({"inputs": []})
     if "topic" in call.fields:
         return json.dumps({"topic": shown[0][2]})
     cited = {topic: [f"{s}-{n}" for s, n, t in shown if t == topic] for _, _, topic in shown}

@@ -23,7 +23,7 @@ class Guards:
         self._search = search
         self._shrinks = search.settings.objective == "shrink"
         self._training = TrainingText(search.train.values())
-        self._most_tokens = max(GROWTH_FACTOR * search.seed.tokens, LEAST_GROWTH_CAP)
+        self._most_tokens = most_tokens(search.seed)
 
     def apply(
         self,
@@ -97,6 +97,10 @@ class Guards:
         ):
             return "Shrinking changes only the body and the Markdown references."
         return None
+
+
+def most_tokens(seed: Skill) -> int:
+    return max(GROWTH_FACTOR * seed.tokens, LEAST_GROWTH_CAP)
 
 
 def open_files(skill: Skill) -> dict[str, str]:

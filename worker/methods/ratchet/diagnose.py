@@ -12,12 +12,15 @@ from worker.engine.results import Rollout
 from worker.engine.search import Search
 from worker.engine.signals import gather
 from worker.methods.proposals import Patch
+from worker.methods.ratchet.examples import Teacher
 from worker.methods.ratchet.groups import Trait, group, labelled_tasks
 from worker.methods.ratchet.state import State
 from worker.prompts import render
 
 MOST_EDITS = 4
 GROUP_FAILURES, GROUP_EXAMPLES = 5, 8
+EXAMPLE_TRIES = 2  # diagnoses of a failure, after which it gets a rule instead
+LEAST_HIDDEN, MOST_HIDDEN = 2, 6
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Proposal:
     uncited: Sequence[Rollout]  # the other failures that the optimizer saw
     shown: Sequence[Task]
     general: bool = False  # it cannot have been written for one task alone
+    modelled: Sequence[Rollout] = ()  # failures on which its examples are modelled
 
 
 class Topic(BaseModel):
@@ -38,7 +42,12 @@ async def diagnose(
 ) -> list[Proposal]:
     diagnoses = {failure.task_id: state.seen[failure.task_id].diagnoses for failure in failures}
     labels = labelled_tasks(list(search.train.values()))
-    answers = await gather(
+    teacher = Teacher(search, skill, labels)
+    taught = [f for f in failures if diagnoses[f.task_id] <= EXAMPLE_TRIES and teacher.can_teach(f)]
+    answers = [examples] if (examples := await _give_examples(teacher, taught)) else []
+    if examples:
+        failures = [failure for failure in failures if failure not in taught]
+    answers += await gather(
         _name_topic(search, skill, members, labels[trait.name])
         if trait.kind == "label"
         else _reflect(search, state, skill, members, trait)
@@ -49,6 +58,18 @@ async def diagnose(
         "Diagnose", f"Groups of failures: {len(answers)}. Edits proposed: {len(proposals)}."
     )
     return proposals
+
+
+async def _give_examples(teacher: Teacher, failures: Sequence[Rollout]) -> list[Proposal]:
+    """An example is bound to fix its own model, so the first are tested on other failures."""
+    count = 0 if teacher.has_begun else min(len(failures) // 2, MOST_HIDDEN)
+    if not failures or not (teacher.has_begun or count >= LEAST_HIDDEN):
+        return []
+    hidden, modelled = failures[:count], failures[count:]
+    edit, shown = await teacher.write([f.task for f in modelled], [f.task for f in hidden])
+    if edit is None:
+        return []
+    return [Proposal([edit], hidden or modelled, [], shown, general=True, modelled=modelled)]
 
 
 async def _name_topic(

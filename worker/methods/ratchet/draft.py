@@ -62,6 +62,8 @@ class Draft:
         for id in dict.fromkeys([*fix.fixed, *fix.cited]):
             if id in fix.fixed or not test.passes.get(id):
                 self._pool.fix(id, edited, test.passes.get(id, []))
+        if fix.broad:
+            self._pool.doubt_failures(edited)
         undone = fix.undoes([*self._state.kept, *self.fixes])
         self.has_undone |= self._pool.reopen([id for id in undone if id not in fix.fixed])
         self.fixes.append(fix)

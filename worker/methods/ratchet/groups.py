@@ -35,11 +35,11 @@ def group(
     for failure in failures:
         check = max(_failed_checks(failure), key=failed_checks.__getitem__, default="")
         answer = failure.task.expected or ""
-        if failure.outcome.skill_loaded is False or failure.grade.should_trigger is False:
+        if is_about_loading(failure):
             trait = Trait("loading")
         elif failed_checks[check] > 1:
             trait = Trait("check", check)
-        elif answer in labels and _answered(failure):
+        elif answer in labels and answered_directly(failure):
             trait = Trait("label", answer)
         else:
             trait = Trait("mixed")
@@ -57,7 +57,11 @@ def _failed_checks(failure: Rollout) -> list[str]:
     return [check.name for check in failure.grade.checks if not check.passed]
 
 
-def _answered(failure: Rollout) -> bool:
+def is_about_loading(failure: Rollout) -> bool:
+    return failure.outcome.skill_loaded is False or failure.grade.should_trigger is False
+
+
+def answered_directly(failure: Rollout) -> bool:
     """A crash, or work with tools, has causes that no rule about labels would mend."""
     worked = any(step.tool_calls for step in failure.outcome.trace.steps[1:-1])
     return not failure.outcome.failure and not worked

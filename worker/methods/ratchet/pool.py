@@ -107,6 +107,11 @@ class Pool:
             others = {other: self.seen.pop(other) for other in list(self.seen) if other != id}
             self.seen.update(others)
 
+    def doubt_failures(self, skill: Skill) -> None:
+        """After a broad edit most known failures are gone, so each must show itself again."""
+        for id in [id for id, sighting in self.seen.items() if sighting.failing]:
+            self.fix(id, skill, [])
+
     def reopen(self, task_ids: Sequence[str]) -> bool:
         """Put these tasks at the head of the next batch. Says whether there were any."""
         for sighting in map(self.seen.__getitem__, task_ids):

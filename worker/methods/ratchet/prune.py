@@ -20,7 +20,7 @@ async def prune(search: Search, state: State, guards: Guards) -> None:
     # The last edit has just shown its worth on top of all the others.
     for fix in state.kept[:-1]:
         edit, *companions = fix.edits
-        if companions or edit.op not in ("append", "insert_after"):
+        if companions or fix.broad or edit.op not in ("append", "insert_after"):
             continue
         if search.rollouts_left < race_cost(search) + max(
             len(tasks := fix.fixed + orphans), LEAST_PASSES

@@ -30,6 +30,7 @@ class Fix(BaseModel):
     edits: list[EditRecord]
     fixed: list[str]
     cited: list[str]
+    broad: bool = False  # the few tasks that verified it cannot show it needless
 
     def mark(self, fate: str, candidate: str) -> None:
         for edit in self.edits:

@@ -103,8 +103,11 @@ class Test:
 
     def conclude(self) -> Fix | None:
         """Gives the edits their fate."""
-        cited = [failure.task_id for failure in self.proposal.cited]
-        fix = Fix(edits=self.proposal.edits, fixed=self.fixed, cited=cited)
+        proposal = self.proposal
+        cited = list(dict.fromkeys(each.task_id for each in (*proposal.cited, *proposal.modelled)))
+        fix = Fix(
+            edits=proposal.edits, fixed=self.fixed, cited=cited, broad=bool(proposal.modelled)
+        )
         tries = [won for task in self.tasks.values() for won in task.with_edit]
         spent = not tries and self.tasks and self.verified is None
         fix.mark(
