@@ -7,8 +7,9 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import aliased
 
 from skillratchet.archive.scope import Scope
-from skillratchet.archive.sql import chunks, insert_new
+from skillratchet.archive.sql import CHUNK, insert_new
 from skillratchet.archive.tables import Blob
+from skillratchet.batches import chunks
 
 
 def store(scope: Scope, contents: Iterable[bytes], made_by: str = "") -> list[str]:
@@ -28,6 +29,6 @@ def load(scope: Scope, hashes: Iterable[str]) -> dict[str, bytes]:
     query = scope.select(Blob).where(Blob.made_by == first)
     return {
         blob.hash: blob.content
-        for chunk in chunks(list(hashes))
+        for chunk in chunks(list(hashes), CHUNK)
         for blob in scope.session.scalars(query.where(Blob.hash.in_(chunk)))
     }

@@ -11,8 +11,9 @@ from sqlalchemy import Text, bindparam, select
 
 from skillratchet.archive import blobs, exposure
 from skillratchet.archive.scope import Page, Scope, Window
-from skillratchet.archive.sql import CHUNK, chunks, insert_columns, insert_new, refresh_statistics
+from skillratchet.archive.sql import CHUNK, insert_columns, insert_new, refresh_statistics
 from skillratchet.archive.tables import DatasetRow, Json, TaskRow, Version, new_id
+from skillratchet.batches import chunks
 from skillratchet.datasets import Dataset, Split, Task, load_dataset
 from skillratchet.datasets.needs import documents_of, judge_questions, why_an_agent
 from skillratchet.datasets.review import LABELLED_BY
@@ -59,7 +60,7 @@ def store(scope: Scope, name: str, dataset: Dataset) -> DatasetRow:
             columns: Json = {
                 "project_id": [scope.project_id] * len(some),
                 "dataset_id": [stored.id] * len(some),
-                "position": list(positions),
+                "position": positions,
                 "id": [task.id for task in some],
                 "key": [task.key for task in some],
                 "split": [task.split for task in some],
@@ -145,7 +146,7 @@ def known_splits(scope: Scope, keys: Sequence[str]) -> dict[str, Split]:
         TaskRow.key.in_(bindparam("keys", type_=Text)),  # hashes, so clean text
     )
     latest: dict[str, tuple[int, Split]] = {}
-    for chunk in chunks(keys):
+    for chunk in chunks(keys, CHUNK):
         for id, key, split in scope.session.connection().execute(query, {"keys": chunk}):
             found = order.get(id, len(order)), cast(Split, split)  # one may have come just now
             latest[key] = max(found, latest.get(key, found))

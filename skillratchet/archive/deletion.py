@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, delete, exists, func, select, update
 from skillratchet.archive import accounts, inner_runs, runs
 from skillratchet.archive.database import Archive
 from skillratchet.archive.scope import Scope
-from skillratchet.archive.sql import Now, chunks
+from skillratchet.archive.sql import CHUNK, Now
 from skillratchet.archive.tables import (
     Blob,
     DeletedRun,
@@ -25,6 +25,7 @@ from skillratchet.archive.tables import (
     Trial,
     utc_now,
 )
+from skillratchet.batches import chunks
 from skillratchet.errors import BadInputError, ConflictError
 from skillratchet.records import ACTIVE, ENDED
 
@@ -134,7 +135,7 @@ def _free(scope: Scope) -> None:
     with_files = select(Blob.made_by).where(Blob.project_id == scope.project_id).distinct()
     for run_id in changes.scalars(with_files.where(Blob.made_by.in_(deleted))).all():
         own = (Blob.project_id == scope.project_id, Blob.made_by == run_id)
-        for chunk in chunks(_unused_files(scope, run_id, own)):
+        for chunk in chunks(_unused_files(scope, run_id, own), CHUNK):
             changes.execute(delete(Blob).where(*own, Blob.hash.in_(chunk)))
     changes.execute(update(DeletedRun).filter_by(project_id=scope.project_id).values(tidied=True))
 

@@ -12,8 +12,9 @@ from sqlalchemy.orm import Session
 from skillratchet.archive import leases
 from skillratchet.archive.leases import Lease
 from skillratchet.archive.scope import Scope
-from skillratchet.archive.sql import chunks, database_of, insert_into, insert_new
+from skillratchet.archive.sql import CHUNK, database_of, insert_into, insert_new
 from skillratchet.archive.tables import Call, Json, Rollout, Run, Sample, Spend
+from skillratchet.batches import chunks
 
 # The statements of `append` are built once, since that takes longer than running them.
 _COUNT = (
@@ -92,7 +93,7 @@ def samples(session: Session, run_id: str, keys: Sequence[str]) -> dict[str, Sam
     query = select(Sample).where(Sample.run_id == run_id)
     return {
         sample.rollout_key: sample
-        for chunk in chunks(keys)
+        for chunk in chunks(keys, CHUNK)
         for sample in session.scalars(query.where(Sample.rollout_key.in_(chunk)))
     }
 
@@ -106,7 +107,7 @@ def payers(session: Session, run_id: str, keys: Sequence[str]) -> dict[str, str]
     query = select(Rollout.key, Rollout.paid_by).where(usable).order_by(Rollout.paid_by)
     return {
         key: payer
-        for chunk in chunks(keys)
+        for chunk in chunks(keys, CHUNK)
         for key, payer in session.execute(query.where(Rollout.key.in_(chunk)))
     }
 

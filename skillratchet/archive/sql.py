@@ -1,8 +1,8 @@
 """The few places where SQLite and PostgreSQL differ."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Double, Insert
 from sqlalchemy.dialects import postgresql, sqlite
@@ -12,7 +12,6 @@ from sqlalchemy.sql.expression import FunctionElement
 
 from skillratchet.archive.tables import Json, Table
 
-T = TypeVar("T")
 CHUNK = 2000  # well under both databases' limit on bound values
 
 
@@ -78,7 +77,3 @@ def refresh_statistics(session: Session, table: type[Table], *columns: str) -> N
         session.connection().exec_driver_sql(
             f"ANALYZE (SKIP_LOCKED) {table.__tablename__} ({names})"
         )
-
-
-def chunks(values: Sequence[T], size: int = CHUNK) -> Iterator[Sequence[T]]:
-    return (values[start : start + size] for start in range(0, len(values), size))

@@ -22,7 +22,7 @@ class Guards:
     def __init__(self, search: Search) -> None:
         self._search = search
         self._shrinks = search.settings.objective == "shrink"
-        self._training = TrainingText(search.train.values())
+        self.training = TrainingText(search.train.values())
         self._most_tokens = most_tokens(search.seed)
 
     def apply(
@@ -55,7 +55,7 @@ class Guards:
         before = "\n".join(open_files(parent).values())
         if closed := self._closed(parent, edited):
             edit.fate, edit.detail = Fate.protected, closed
-        elif copied := self._training.copied(edit.content, before, shown):
+        elif copied := self.training.copied(edit.content, before, shown):
             edit.fate, edit.detail = "memorises", copied
         elif self._shrinks and edited.tokens >= parent.tokens:
             edit.fate, edit.detail = "not_shorter", "The objective is fewer tokens."

@@ -8,6 +8,7 @@ from worker.engine.signals import gather
 from worker.methods.guards import Guards
 from worker.methods.ratchet.diagnose import Proposal, diagnose
 from worker.methods.ratchet.draft import Draft
+from worker.methods.ratchet.examples import Teacher
 from worker.methods.ratchet.pool import Pool, has_few_tasks
 from worker.methods.ratchet.prune import prune
 from worker.methods.ratchet.race import race_bundle, race_cost
@@ -23,9 +24,10 @@ PATIENCE_PER_FIX = 2  # rounds: an optimizer that has found much may find more
 async def optimize(search: Search) -> str:
     state, guards = search.restore(State()), Guards(search)
     pool = Pool(search, state, keep_back=race_cost(search))
+    teacher = Teacher(search, guards.training)
     while not state.settled and pool.affords_a_round:
         before, draft = search.best, Draft(search, state, pool, guards)
-        dry = await _gather_fixes(search, state, pool, draft)
+        dry = await _gather_fixes(search, state, pool, teacher, draft)
         await race_bundle(search, state, guards, draft.fixes)
         pool.reopen([id for fix in draft.fixes if fix not in state.kept for id in fix.fixed])
         state.lost_steps = 0 if search.best != before else state.lost_steps + 1
@@ -41,7 +43,9 @@ async def optimize(search: Search) -> str:
     return reason
 
 
-async def _gather_fixes(search: Search, state: State, pool: Pool, draft: Draft) -> bool:
+async def _gather_fixes(
+    search: Search, state: State, pool: Pool, teacher: Teacher, draft: Draft
+) -> bool:
     """Add to the draft until it is worth a race. Says whether the pool has run dry."""
     settings, fruitless = search.settings, 0.0
     enough = min(WORTH_A_RACE, WORTH_AS_SHARE * len(search.train))
@@ -52,7 +56,7 @@ async def _gather_fixes(search: Search, state: State, pool: Pool, draft: Draft) 
         if not (failures := await pool.reproduce(draft.skill)):
             return True
         proposals, _ = await gather(
-            [diagnose(search, state, draft.skill, failures), pool.look_ahead(draft.skill)]
+            [diagnose(search, state, teacher, draft.skill, failures), pool.look_ahead(draft.skill)]
         )
         found = await draft.consider(cast(list[Proposal], proposals))
         fixes, patience = len(state.kept) + len(draft.fixes), search.settings.ratchet.patience

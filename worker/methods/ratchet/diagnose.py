@@ -12,8 +12,8 @@ from worker.engine.results import Rollout
 from worker.engine.search import Search
 from worker.engine.signals import gather
 from worker.methods.proposals import Patch
-from worker.methods.ratchet.examples import Teacher
-from worker.methods.ratchet.groups import Trait, group, labelled_tasks
+from worker.methods.ratchet.examples import Teacher, has_examples
+from worker.methods.ratchet.groups import Trait, group
 from worker.methods.ratchet.state import State
 from worker.prompts import render
 
@@ -38,20 +38,19 @@ class Topic(BaseModel):
 
 
 async def diagnose(
-    search: Search, state: State, skill: Skill, failures: Sequence[Rollout]
+    search: Search, state: State, teacher: Teacher, skill: Skill, failures: Sequence[Rollout]
 ) -> list[Proposal]:
     diagnoses = {failure.task_id: state.seen[failure.task_id].diagnoses for failure in failures}
-    labels = labelled_tasks(list(search.train.values()))
-    teacher = Teacher(search, skill, labels)
-    taught = [f for f in failures if diagnoses[f.task_id] <= EXAMPLE_TRIES and teacher.can_teach(f)]
-    answers = [examples] if (examples := await _give_examples(teacher, taught)) else []
+    fresh = (failure for failure in failures if diagnoses[failure.task_id] <= EXAMPLE_TRIES)
+    taught = [failure for failure in fresh if teacher.can_teach(skill, failure)]
+    answers = [examples] if (examples := await _give_examples(teacher, skill, taught)) else []
     if examples:
         failures = [failure for failure in failures if failure not in taught]
     answers += await gather(
-        _name_topic(search, skill, members, labels[trait.name])
+        _name_topic(search, skill, members, teacher.labelled[trait.name])
         if trait.kind == "label"
         else _reflect(search, state, skill, members, trait)
-        for trait, members in group(failures, labels, diagnoses)
+        for trait, members in group(failures, teacher.labelled, diagnoses)
     )
     proposals = [proposal for answer in answers for proposal in answer]
     search.note(
@@ -60,13 +59,16 @@ async def diagnose(
     return proposals
 
 
-async def _give_examples(teacher: Teacher, failures: Sequence[Rollout]) -> list[Proposal]:
+async def _give_examples(
+    teacher: Teacher, skill: Skill, failures: Sequence[Rollout]
+) -> list[Proposal]:
     """An example is bound to fix its own model, so the first are tested on other failures."""
-    count = 0 if teacher.has_begun else min(len(failures) // 2, MOST_HIDDEN)
-    if not failures or not (teacher.has_begun or count >= LEAST_HIDDEN):
+    first = not has_examples(skill)
+    count = min(len(failures) // 2, MOST_HIDDEN) if first else 0
+    if not failures or (first and count < LEAST_HIDDEN):
         return []
     hidden, modelled = failures[:count], failures[count:]
-    edit, shown = await teacher.write([f.task for f in modelled], [f.task for f in hidden])
+    edit, shown = await teacher.write(skill, [f.task for f in modelled], [f.task for f in hidden])
     if edit is None:
         return []
     return [Proposal([edit], hidden or modelled, [], shown, general=True, modelled=modelled)]

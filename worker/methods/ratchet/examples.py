@@ -1,11 +1,11 @@
 """Made-up examples, which teach labels and formats better than rules do. None copies a task."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Collection, Sequence
 
 from pydantic import BaseModel, Field
 
+from skillratchet.batches import chunks
 from skillratchet.datasets import Task
 from skillratchet.gates.memorising import TrainingText
 from skillratchet.records import EditRecord
@@ -13,9 +13,8 @@ from skillratchet.skills import Skill, estimate_tokens
 from worker.engine.results import Rollout
 from worker.engine.search import Search
 from worker.engine.signals import gather
-from worker.methods.batches import chunks
 from worker.methods.guards import most_tokens
-from worker.methods.ratchet.groups import answered_directly, is_about_loading
+from worker.methods.ratchet.groups import answered_directly, is_about_loading, labelled_tasks
 from worker.prompts import render
 
 PER_CALL, MOST_INVENTED = 8, 32
@@ -45,18 +44,21 @@ def form_of(answer: str) -> str:
     return re.sub(r"\d", "9", re.sub(r"[^\W\d]+", "a", answer.strip()))
 
 
+def has_examples(skill: Skill) -> bool:
+    return render("ratchet/examples", heading=True, examples=[]) in skill.text
+
+
 class Teacher:
-    def __init__(self, search: Search, skill: Skill, labels: Mapping[str, Sequence[Task]]) -> None:
-        self._search, self._skill = search, skill
-        self._training = TrainingText(search.train.values())
-        closed = sum(map(len, labels.values())) >= LABELLED_SHARE * len(search.train)
-        self._labels = labels if closed else {}
-        self.has_begun = render("ratchet/examples", heading=True, examples=[]) in skill.text
+    def __init__(self, search: Search, training: TrainingText) -> None:
+        self._search, self._training = search, training
+        self.labelled = labelled_tasks(search.train.values())
+        closed = sum(map(len, self.labelled.values())) >= LABELLED_SHARE * len(search.train)
+        self._labels = self.labelled if closed else {}
         answers = [task.expected or "" for task in search.train.values()]
         forms = {form_of(answer) for answer in answers}
         self._forms = forms if len(forms) <= max(len(answers) // TASKS_PER_FORM, 1) else set()
 
-    def can_teach(self, failure: Rollout) -> bool:
+    def can_teach(self, skill: Skill, failure: Rollout) -> bool:
         """A wrong value in the right form is a matter for examples only once they have helped."""
         if not _is_short(failure.task) or not answered_directly(failure):
             return False
@@ -66,45 +68,38 @@ class Teacher:
             all_fit = len(self._labels) * LEAST_PER_LABEL <= MOST_REWORDED
             return all_fit and failure.task.expected in self._labels
         misshapen = form_of(failure.grade.answer) not in self._forms
-        return bool(self._forms) and (misshapen or self.has_begun)
+        return bool(self._forms) and (misshapen or has_examples(skill))
 
     async def write(
-        self, failed: Sequence[Task], hidden: Collection[Task]
+        self, skill: Skill, failed: Sequence[Task], hidden: Collection[Task]
     ) -> tuple[EditRecord | None, list[Task]]:
         """One edit, and the tasks that the optimizer saw. It sees none of `hidden`."""
+        first, known = not has_examples(skill), {*failed, *hidden}
+        # The first examples also draw on tasks that have not run, which costs no rollout.
+        others = self._search.train.values() if first else ()
+        models = [*failed, *(task for task in others if _is_short(task) and task not in known)]
         if self._labels:
-            groups, make = self._models_by_label(failed, hidden), self._reword
+            groups, make = self._by_label(models), self._reword
         else:
-            models = self._models(failed, self._search.train.values(), hidden, MOST_INVENTED)
-            groups, make = chunks(models, PER_CALL), self._invent
+            groups, make = chunks(models[:MOST_INVENTED], PER_CALL), self._invent
         made = [example for examples in await gather(map(make, groups)) for example in examples]
         shown = [task for tasks in groups for task in tasks]
-        if not (examples := self._usable(made, shown)):
+        if not (examples := self._usable(skill, made, shown)):
             return None, shown
         edit = EditRecord(
             op="append",
-            content=render("ratchet/examples", heading=not self.has_begun, examples=examples),
+            content=render("ratchet/examples", heading=first, examples=examples),
             reason="Examples that are modelled on train tasks, and copy none.",
             evidence=tuple(task.id for task in (*hidden, *failed)),
         )
         return edit, shown
 
-    def _models_by_label(
-        self, failed: Sequence[Task], hidden: Collection[Task]
-    ) -> list[list[Task]]:
-        """The first examples cover every label, or the model would favour those that they name."""
+    def _by_label(self, models: Sequence[Task]) -> list[list[Task]]:
+        """Each label has its share, or the model would favour those that the examples name."""
         most, groups = min(MOST_REWORDED // len(self._labels), MOST_PER_LABEL), []
-        for label, labelled in self._labels.items():
-            own = [task for task in failed if task.expected == label]
-            groups += chunks(self._models(own, labelled, hidden, most), PER_CALL)
+        for label in self._labels:
+            groups += chunks([task for task in models if task.expected == label][:most], PER_CALL)
         return groups
-
-    def _models(
-        self, failed: Sequence[Task], others: Iterable[Task], hidden: Collection[Task], most: int
-    ) -> list[Task]:
-        """The first examples also draw on tasks that have not run, which costs no rollout."""
-        more = (t for t in others if _is_short(t) and t not in failed and t not in hidden)
-        return list(islice(chain(failed, () if self.has_begun else more), most))
 
     async def _reword(self, tasks: Sequence[Task]) -> list[Example]:
         """A small model hands back about a third as they were. Those it is asked to shorten."""
@@ -127,14 +122,16 @@ class Teacher:
         made = [_example(each.input, each.answer) for each in reply.examples] if reply else []
         return [each for each in made[:count] if form_of(each.answer) in self._forms]
 
-    def _usable(self, made: Sequence[Example], shown: Collection[Task]) -> list[Example]:
+    def _usable(
+        self, skill: Skill, made: Sequence[Example], shown: Collection[Task]
+    ) -> list[Example]:
         """Those that are new and fit, shuffled so that no label has the last word."""
         search, usable = self._search, []
-        room = ROOM_SHARE * (most_tokens(search.seed) - self._skill.tokens)
+        room = ROOM_SHARE * (most_tokens(search.seed) - skill.tokens)
         distinct = list({each.input.casefold(): each for each in made if each.input}.values())
         for example in search.random.sample(distinct, len(distinct)):
             text = render("ratchet/examples", heading=False, examples=[example])
-            if text in self._skill.text or self._training.copied(text, "", shown):
+            if text in skill.text or self._training.copied(text, "", shown):
                 continue
             if (room := room - estimate_tokens(text)) >= 0:
                 usable.append(example)

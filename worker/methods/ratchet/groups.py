@@ -1,7 +1,7 @@
 """Sorting failures by what they share, so that the optimizer gets one question at a time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,7 +18,7 @@ class Trait:
     name: str = ""
 
 
-def labelled_tasks(train: Sequence[Task]) -> dict[str, list[Task]]:
+def labelled_tasks(train: Iterable[Task]) -> dict[str, list[Task]]:
     by_answer = defaultdict(list)
     for task in train:
         if task.expected and not task.choices:  # a choice's letter means nothing across tasks

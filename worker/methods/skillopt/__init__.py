@@ -2,11 +2,11 @@
 
 import random
 
+from skillratchet.batches import chunks
 from skillratchet.datasets import Task
 from skillratchet.skills import Skill
 from worker.engine.results import Rollout
 from worker.engine.search import Search
-from worker.methods.batches import chunks
 from worker.methods.gate import UNBEATABLE, Gate
 from worker.methods.guards import Guards
 from worker.methods.skillopt.aggregate import aggregate

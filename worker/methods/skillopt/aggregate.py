@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
+from skillratchet.batches import chunks
 from skillratchet.records import EditRecord
 from skillratchet.skills import Skill
 from worker.engine.search import Search
 from worker.engine.signals import gather
-from worker.methods.batches import chunks
 from worker.methods.proposals import ProposedEdit, in_brief
 from worker.methods.skillopt.reflect import Rewrite, Source
 from worker.methods.skillopt.state import State

@@ -5,12 +5,12 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from skillratchet.batches import chunks
 from skillratchet.records import EditRecord
 from skillratchet.skills import Skill
 from worker.engine.results import Rollout
 from worker.engine.search import Search
 from worker.engine.signals import gather
-from worker.methods.batches import chunks
 from worker.methods.proposals import Patch, in_brief
 from worker.methods.skillopt.regions import open_body
 from worker.methods.skillopt.state import State
