@@ -5,7 +5,6 @@ python -m benchmarks.simulation --scenario typical --seeds 20 --settings '{"max_
 
 import argparse
 import json
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,25 +14,19 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
+from benchmarks.engine import EVERYTHING, ended_run
 from benchmarks.in_memory import MemorySearch
 from benchmarks.simulator.provider import OPTIMIZER_CALL_COST, Provider
 from benchmarks.simulator.server import export
 from benchmarks.simulator.world import SCENARIOS, SEED_SKILL, Task, World
 from benchmarks.tables import mean_and_error
-from skillratchet import submission
-from skillratchet.archive import Archive, Scope, accounts, datasets, leases, runs, skills
-from skillratchet.archive.migrate import migrate
-from skillratchet.archive.scope import Window
-from skillratchet.config import Config
-from skillratchet.datasets import Dataset, read_dataset
+from skillratchet.archive import Scope, runs, skills
+from skillratchet.datasets import read_dataset
 from skillratchet.records import StepRecord
 from skillratchet.settings.run import RunSettings
 from skillratchet.skills import Skill, read_skill
 from worker.engine import roles
-from worker.engine.turns import Turn
 from worker.models import Endpoint, Reply, Request
-
-EVERYTHING = Window(limit=10**6)
 
 
 @dataclass(frozen=True)
@@ -72,22 +65,15 @@ def simulated_models(provider: Provider) -> Iterator[None]:
 
 
 def simulate(scenario: str, seed: int, settings: dict[str, Any], verdict: bool = False) -> Result:
-    """Without `verdict` the final test gets one task, since the true score needs none."""
     provider = Provider(World(SCENARIOS[scenario], seed))
-    with TemporaryDirectory() as folder, simulated_models(provider):
-        archive = Archive(Config(home=Path(folder), database_url=None, broker_url=None))
-        migrate(archive)
+    with TemporaryDirectory() as folder:
         export(provider.world, Path(folder))
-        with archive.session(write=True) as session:
-            scope = accounts.default_project(session)
-            run_id = _submit(scope, Path(folder), {"seed": seed} | settings, verdict)
-            lease = leases.claim(session, ["runs"], 3600)
-        assert lease
-        Turn(archive, lease, threading.Event()).take()
-        with archive.scope(scope.project_id) as scope:
-            result = _result(scope, run_id, provider)
-        archive.engine.dispose()
-    return result
+        skill = read_skill(Path(folder) / "case-codes")
+        tasks = read_dataset(Path(folder) / "tasks.csv").tasks
+    models = {"target": "local:sim-target", "optimizer": "local:sim-optimizer"}
+    settings = models | {"seed": seed} | settings
+    with simulated_models(provider), ended_run(skill, tasks, settings, verdict) as (scope, run_id):
+        return _result(scope, run_id, provider)
 
 
 def simulate_in_memory(scenario: str, seed: int, max_rollouts: int, verdict: bool) -> Result:
@@ -145,20 +131,6 @@ def simulate_gepa(
         **VARIANTS[variant],
     )
     return Result(truth(""), world.ceiling(), truth(best), provider.cost, curve, [], None, 0)
-
-
-def _submit(scope: Scope, folder: Path, settings: dict[str, Any], verdict: bool) -> str:
-    tasks = read_dataset(folder / "tasks.csv").tasks
-    test = [task for task in tasks if task.split == "test"]
-    kept = [task for task in tasks if task.split != "test"] + (test if verdict else test[:1])
-    request = RunSettings(
-        skill=skills.upload(scope, read_skill(folder / "case-codes")).id,
-        dataset=datasets.store(scope, "tasks.csv", Dataset(kept)).id,
-        target="local:sim-target",
-        optimizer="local:sim-optimizer",
-        **settings,
-    )
-    return submission.submit(scope, request, "benchmark").id
 
 
 def _result(scope: Scope, run_id: str, provider: Provider) -> Result:

@@ -28,7 +28,6 @@ def contest(method: str, arena: Arena, budget: int) -> Result:
     return found._asdict() | {
         "scores": [each.score for each in test],
         "seconds": spent.seconds,
-        "output_tokens": spent.output_tokens,
         "cut_off": spent.cut_off,
         "skill_tokens": skill_with(found.instructions).tokens,
     }

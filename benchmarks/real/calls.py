@@ -2,14 +2,13 @@
 
 import asyncio
 import json
-import os
 import threading
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
 
-from skillratchet.cli.models import KEY_VARIABLES
+from skillratchet.cli.models import address_for, key_for
 from skillratchet.hashing import content_key
 from worker.models import Endpoint, Reply, Request
 from worker.models.client import Model
@@ -21,8 +20,8 @@ def endpoint_of(model: str, base_url: str | None) -> Endpoint:
     provider, _, name = model.partition(":")
     if provider not in ("local", "openai", "anthropic", "google", "openai-compatible") or not name:
         raise ValueError(f"Write {model!r} as PROVIDER:NAME, such as openai-compatible:{model}.")
-    key = next(filter(None, map(os.environ.get, KEY_VARIABLES.get(provider, ()))), None)
-    return Endpoint(provider, name, base_url, key, max_concurrency=64, call_seconds=CALL_SECONDS)
+    address, key = base_url or address_for(provider), key_for(provider)
+    return Endpoint(provider, name, address, key, max_concurrency=64, call_seconds=CALL_SECONDS)
 
 
 class SharedClock:
@@ -54,7 +53,7 @@ class Calls:
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     def complete(self, model: str, request: Request, repeat: int) -> Reply:
-        key = content_key(model, self._base_url, request, repeat)
+        key = content_key(model, endpoint_of(model, self._base_url).base_url, request, repeat)
         if key not in self._known:
             asyncio.run_coroutine_threadsafe(self._pay(key, model, request), self._loop).result()
         return self._known[key]
@@ -81,7 +80,6 @@ class Meter:
     calls: Calls
     most_tokens: int
     seconds: float = 0
-    output_tokens: int = 0
     cut_off: int = 0  # replies that reached `most_tokens`
     _asked: Counter[str] = field(default_factory=Counter)
     _turn: threading.Lock = field(default_factory=threading.Lock)
@@ -93,6 +91,5 @@ class Meter:
             self._asked[key := content_key(model, request)] += 1
             reply = self.calls.complete(model, request, self._asked[key])
             self.seconds += reply.seconds
-            self.output_tokens += reply.output_tokens
             self.cut_off += reply.truncated and limit == self.most_tokens
         return reply

@@ -2,40 +2,31 @@
 
 import asyncio
 import random
-import threading
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from benchmarks.engine import EVERYTHING, ended_run
 from benchmarks.gepa_peer import VARIANTS, Graded, Peer
 from benchmarks.in_memory import EXACT
 from benchmarks.real.calls import Meter
 from benchmarks.real.problems import Problem, skill_with
-from benchmarks.simulation import EVERYTHING
-from skillratchet import submission
-from skillratchet.archive import Archive, accounts, datasets, leases, runs, skills
-from skillratchet.archive.migrate import migrate
-from skillratchet.config import Config
-from skillratchet.datasets import Dataset, Task
+from skillratchet.archive import runs, skills
+from skillratchet.batches import chunks
+from skillratchet.datasets import Task
 from skillratchet.settings.harness import HarnessSettings
-from skillratchet.settings.run import RunSettings
 from worker.engine.optimizer import NEVER_USABLE
-from worker.engine.turns import Turn
 from worker.graders.text import grade_text
 from worker.harnesses import chat
 from worker.harnesses.base import Assignment
-from worker.methods.batches import chunks
 from worker.methods.guards import LEAST_GROWTH_CAP
 from worker.models import Endpoint, Message, Reply, Request
 
 PASTE_BLOCK = 20  # train tasks between two pastings
 
 _meter: ContextVar[Meter] = ContextVar("meter")
-_migrating = threading.Lock()  # Alembic keeps its context in a module
 
 
 @dataclass(frozen=True)
@@ -88,45 +79,30 @@ class MeteredModel:
 
 
 def in_engine(method: str, arena: Arena, budget: int) -> Found:
-    """With default settings, in an archive of its own. The engine's final test gets one task."""
-    problem = arena.problem
-    tasks = problem.split("train") + problem.split("val") + problem.split("test")[:1]
     _meter.set(arena.meter)
-    with TemporaryDirectory() as folder:
-        archive = Archive(Config(home=Path(folder), database_url=None, broker_url=None))
-        with _migrating:
-            migrate(archive)
-        with archive.session(write=True) as session:
-            scope = accounts.default_project(session)
-            settings = RunSettings(
-                skill=skills.upload(scope, skill_with(problem.instructions)).id,
-                dataset=datasets.store(scope, "tasks", Dataset(tasks)).id,
-                target=f"local:{arena.model_name}",  # a connection that every archive has
-                optimizer=f"local:{arena.optimizer}",
-                method=method,
-                harness=arena.settings,
-                grader=EXACT,
-                seed=arena.seed,
-                max_rollouts=budget,
-                repeats=1,
-            )
-            run_id = submission.submit(scope, settings, "benchmark").id
-            lease = leases.claim(session, ["runs"], 3600)
-        Turn(archive, lease, threading.Event()).take()
-        with archive.scope(scope.project_id) as scope:
-            run = runs.get(scope, run_id)
-            if run.status != "finished" and not run.stop_reason.startswith(NEVER_USABLE):
-                raise RuntimeError(f"{method} stopped: {run.stop_reason}")
-            samples = runs.samples(scope, run, EVERYTHING).items
-            asked = runs.calls(scope, run, EVERYTHING, role="optimizer").items
-            found = Found(
-                chat.instructions(skills.load(scope, run.best_version))[0].content,
-                sum(sample.split != "test" for sample in samples),
-                sum(call.key != "probe" for call in asked),
-                [step.model_dump(mode="json") for step in runs.steps(scope, run, EVERYTHING).items],
-            )
-        archive.engine.dispose()
-    return found
+    settings = {
+        "target": f"local:{arena.model_name}",  # a connection that every archive has
+        "optimizer": f"local:{arena.optimizer}",
+        "method": method,
+        "harness": arena.settings,
+        "grader": EXACT,
+        "seed": arena.seed,
+        "max_rollouts": budget,
+        "repeats": 1,
+    }
+    seed_skill = skill_with(arena.problem.instructions)
+    with ended_run(seed_skill, arena.problem.tasks, settings) as (scope, run_id):
+        run = runs.get(scope, run_id)
+        if run.status != "finished" and not run.stop_reason.startswith(NEVER_USABLE):
+            raise RuntimeError(f"{method} stopped: {run.stop_reason}")
+        samples = runs.samples(scope, run, EVERYTHING).items
+        asked = runs.calls(scope, run, EVERYTHING, role="optimizer").items
+        return Found(
+            chat.instructions(skills.load(scope, run.best_version))[0].content,
+            sum(sample.split != "test" for sample in samples),
+            sum(call.key != "probe" for call in asked),
+            [step.model_dump(mode="json") for step in runs.steps(scope, run, EVERYTHING).items],
+        )
 
 
 def gepa(variant: str, arena: Arena, budget: int) -> Found:

@@ -46,6 +46,7 @@ def print_tables(results: Mapping[str, ByTask]) -> None:
             "test, by seed",
             "rollouts",
             "optimizer calls",
+            "replies cut",
             "minutes",
             "skill tokens",
         ],
@@ -80,6 +81,7 @@ def _details(runs: Sequence[Result]) -> list[str]:
         ", ".join(f"{100 * fmean(run['scores']):.0f}" for run in runs),
         f"{mean('rollouts'):.0f}",
         f"{mean('optimizer_calls'):.1f}",
+        f"{mean('cut_off'):.1f}",
         f"{mean('seconds') / 60:.1f}",
         f"{mean('skill_tokens'):,.0f}",
     ]

@@ -50,7 +50,7 @@ def refresh_keys(client: Client, settings: Json) -> None:
     for connection in () if client.remote else client.items("/connections"):
         for prefix in KEY_VARIABLES if connection["name"] in used else ():
             if connection["name"] == _name(prefix, connection["base_url"]):
-                _store_key(client, connection, _key(prefix))
+                _store_key(client, connection, key_for(prefix))
 
 
 def _connection(client: Client, stored: Json, prefix: str, address: str | None) -> str:
@@ -60,8 +60,8 @@ def _connection(client: Client, stored: Json, prefix: str, address: str | None) 
     address = address or (OPENROUTER if prefix == "openrouter" else None)
     if client.remote:
         return _matching(stored, provider, address)
-    address = address or os.environ.get(ADDRESS_VARIABLES.get(prefix, ""), "").rstrip("/") or None
-    name, key = _name(prefix, address), _key(prefix)
+    address = address or address_for(prefix)
+    name, key = _name(prefix, address), key_for(prefix)
     if name in stored:
         _store_key(client, stored[name], key)
         return name
@@ -102,8 +102,12 @@ def _name(prefix: str, address: str | None) -> str:
     return f"{host.strip('-.')[:60] or 'server'}-{content_key(prefix, address)[:4]}"
 
 
-def _key(prefix: str) -> str | None:
-    return next(filter(None, map(os.environ.get, KEY_VARIABLES[prefix])), None)
+def key_for(prefix: str) -> str | None:
+    return next(filter(None, map(os.environ.get, KEY_VARIABLES.get(prefix, ()))), None)
+
+
+def address_for(prefix: str) -> str | None:
+    return os.environ.get(ADDRESS_VARIABLES.get(prefix, ""), "").rstrip("/") or None
 
 
 def _store_key(client: Client, connection: Json, key: str | None) -> None:

@@ -64,6 +64,14 @@ def test_every_method_runs_within_its_budget_and_a_second_run_pays_nothing(
     assert (capsys.readouterr().out, len(models.answered)) == (tables, paid)
 
 
+def test_a_hosted_model_takes_its_address_and_key_from_the_environment(monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1/")
+    monkeypatch.setenv("OPENAI_API_KEY", "own key")
+    hosted, local = (calls.endpoint_of(model, None) for model in ("openai:a", "local:b/c"))
+    assert (hosted.base_url, hosted.api_key) == ("http://127.0.0.1:1/v1", "own key")
+    assert (local.base_url, local.api_key) == (None, None)
+
+
 @pytest.mark.parametrize("name", ["transfers", "dates"])
 def test_no_task_is_in_two_splits_or_in_two_seeds_tests(data, name):
     seeds = [problems.REPORTED[name](data, seed) for seed in (1, 2, 3)]

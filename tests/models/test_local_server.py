@@ -94,6 +94,24 @@ def test_switching_between_system_prompts_keeps_each_one_cached(tiny):
     assert all(reply.input_tokens - reply.cached_tokens < 30 for reply in replies)
 
 
+def test_several_slots_each_have_a_whole_context_and_their_own_answer(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("SKILLRATCHET_LOCAL_SLOTS", "3")
+    write_checkpoint(tmp_path / "wide")
+    hold = host.Host(model := str(tmp_path / "wide"))
+    server = hold.start(print)
+    key = {"authorization": f"Bearer {server.api_key}"}
+    about = httpx.get(server.base_url.replace("/v1", "/props"), headers=key, trust_env=False).json()
+    requests = [
+        Request(messages=(Message(role="user", content=c * 3000),), choices=(f"{c}1", f"{c}2"))
+        for c in "abcdef"
+    ]
+    replies = ask_all(Endpoint("local", model), requests)
+    hold.release()
+    assert (about["total_slots"], about["default_generation_settings"]["n_ctx"]) == (3, 8192)
+    assert [reply.text[0] for reply in replies] == list("abcdef")
+    assert ends(hold)
+
+
 def test_a_killed_server_is_restarted_and_ends_with_its_last_user(tiny):
     endpoint, hold = tiny
     request = Request(messages=HELLO, choices=("a", "b"))
