@@ -19,6 +19,7 @@ from benchmarks.real.report import Result, print_tables
 from benchmarks.tables import remembered
 from skillratchet.hashing import content_key
 from worker.engine import roles
+from worker.models import Endpoint
 
 
 def contest(method: str, arena: Arena, budget: int) -> Result:
@@ -33,15 +34,20 @@ def contest(method: str, arena: Arena, budget: int) -> Result:
     }
 
 
-def compare(options: argparse.Namespace, problems: dict[tuple[str, int], Problem]) -> None:
-    calls = Calls(options.results / "calls.jsonl", options.base_url)
+def compare(
+    options: argparse.Namespace,
+    endpoints: dict[str, Endpoint],
+    problems: dict[tuple[str, int], Problem],
+) -> None:
+    calls = Calls(options.results / "calls.jsonl", endpoints)
     models = options.target, options.optimizer or options.target
+    addresses = [endpoints[model].base_url for model in models]
 
     def result(method: str, task: str, seed: int) -> Result:
         problem, meter = problems[task, seed], Meter(calls, options.reply_tokens)
         arena = Arena(problem, seed, *models, options.answer_tokens, meter)
         limits = options.rollouts, options.answer_tokens, options.reply_tokens
-        setup = content_key(models, options.base_url, limits, problem.instructions, *problem.tasks)
+        setup = content_key(models, addresses, limits, problem.instructions, *problem.tasks)
         name = f"{method}-{task}-{seed}-{setup[:8]}"
         run = remembered(options.results, name, partial(contest, method, arena, options.rollouts))
         print(f"{method} on {task}, seed {seed}: {fmean(run['scores']):.0%}", file=sys.stderr)
@@ -72,8 +78,8 @@ def main(arguments: list[str] | None = None) -> None:
     add("--results", type=Path, default=Path(".results/real"))
     options = parser.parse_args(arguments)
     try:
-        for model in filter(None, (options.target, options.optimizer)):
-            endpoint_of(model, options.base_url)
+        models = filter(None, (options.target, options.optimizer))
+        endpoints = {model: endpoint_of(model, options.base_url) for model in models}
         problems = {
             (task, seed): PROBLEMS[task](options.data, seed)
             for task in options.tasks
@@ -81,7 +87,7 @@ def main(arguments: list[str] | None = None) -> None:
         }
     except (ValueError, OSError) as error:
         parser.error(str(error))
-    compare(options, problems)
+    compare(options, endpoints, problems)
 
 
 if __name__ == "__main__":

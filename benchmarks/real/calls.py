@@ -40,8 +40,8 @@ class SharedClock:
 class Calls:
     """Serves every run's thread from one event loop."""
 
-    def __init__(self, log: Path, base_url: str | None) -> None:
-        self._log, self._base_url, self._clock = log, base_url, SharedClock()
+    def __init__(self, log: Path, endpoints: dict[str, Endpoint]) -> None:
+        self._log, self._endpoints, self._clock = log, endpoints, SharedClock()
         self._models: dict[str, Model] = {}
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("a+b") as file:
@@ -53,14 +53,14 @@ class Calls:
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     def complete(self, model: str, request: Request, repeat: int) -> Reply:
-        key = content_key(model, endpoint_of(model, self._base_url).base_url, request, repeat)
+        key = content_key(model, self._endpoints[model].base_url, request, repeat)
         if key not in self._known:
             asyncio.run_coroutine_threadsafe(self._pay(key, model, request), self._loop).result()
         return self._known[key]
 
     async def _pay(self, key: str, name: str, request: Request) -> None:
         if name not in self._models:
-            self._models[name] = Model(endpoint_of(name, self._base_url), print)
+            self._models[name] = Model(self._endpoints[name], print)
         await self._models[name].ready()
         began = self._clock.read(+1)
         try:

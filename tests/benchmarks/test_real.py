@@ -72,6 +72,17 @@ def test_a_hosted_model_takes_its_address_and_key_from_the_environment(monkeypat
     assert (local.base_url, local.api_key) == (None, None)
 
 
+def test_another_address_in_the_environment_is_another_model(data, models, monkeypatch):
+    monkeypatch.setattr(problems, "SIZES", {"train": 10, "val": 10, "test": 10})
+    monkeypatch.setenv("OPENAI_API_KEY", "own key")
+    command = f"{data} --results {data / 'results'} --tasks transfers --seeds 1 --methods seed"
+    models.respond = respond
+    for path in ("/v1", "/v2"):
+        monkeypatch.setenv("OPENAI_BASE_URL", models.url.replace("/v1", path))
+        main(f"{command} --target openai:target".split())
+    assert len(models.answered) == 20
+
+
 @pytest.mark.parametrize("name", ["transfers", "dates"])
 def test_no_task_is_in_two_splits_or_in_two_seeds_tests(data, name):
     seeds = [problems.REPORTED[name](data, seed) for seed in (1, 2, 3)]
