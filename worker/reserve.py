@@ -8,6 +8,7 @@ from skillratchet import disk
 from skillratchet.archive import Archive, progress
 
 RESERVE_BYTES = 8 * 2**20
+ROOM_BYTES = 2 * RESERVE_BYTES  # more than spending the reserve can have freed
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +22,8 @@ def tend(archive: Archive) -> None:
         reserve.unlink(missing_ok=True)
         cause = disk.advice("the archive")
         with archive.session(write=True) as session:
-            if progress.pause_all(session, cause):
+            session.connection()  # takes the lock, in waiting for which room may have been made
+            if disk.free_bytes(reserve.parent) <= ROOM_BYTES and progress.pause_all(session, cause):
                 log.error(cause)
-    elif not reserve.exists() and disk.free_bytes(reserve.parent) > 2 * RESERVE_BYTES:
+    elif not reserve.exists() and disk.free_bytes(reserve.parent) > ROOM_BYTES:
         reserve.write_bytes(os.urandom(RESERVE_BYTES))  # zeros would be compressed away

@@ -303,6 +303,7 @@ def upgrade() -> None:
         sa.Column("allowance", sa.JSON(), nullable=True),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("stop_reason", sa.Text(), nullable=True),
+        sa.Column("resumes", sa.BigInteger(), nullable=False),
         sa.Column("phase", sa.Text(), nullable=False),
         sa.Column("step", sa.BigInteger(), nullable=False),
         sa.Column("checkpoint", sa.JSON(), nullable=False),

@@ -29,7 +29,8 @@ class Lease:
     project_id: str
     epoch: int
     attempts: int
-    needs: str = ""
+    resumes: int | None  # of its run, if it has one
+    needs: str
 
     @property
     def table(self) -> type[Run] | type[Trial]:
@@ -62,7 +63,9 @@ def claim(
             )
             needs = Trial.needs if table is Trial else literal("")
             held = taken.returning(table.project_id, table.epoch, table.attempts, needs)
-            return Lease(queue, id, *session.execute(held).one())
+            project_id, epoch, attempts, need = session.execute(held).one()
+            resumes = session.scalar(_resumes(table, id))
+            return Lease(queue, id, project_id, epoch, attempts, resumes, need)
     return None
 
 
@@ -96,6 +99,17 @@ def release(session: Session, lease: Lease, **values: Any) -> None:
     if lease.table is Run:
         _tick(session, lease.id)
     write(session, lease, lease_until=0, attempts=0, **values)
+
+
+def predates_resume(session: Session, lease: Lease) -> bool:
+    """Then a person may have mended whatever went wrong with this work. It locks the run."""
+    now = session.scalar(_resumes(lease.table, lease.id).with_for_update(read=True, of=Run))
+    return now != lease.resumes
+
+
+def _resumes(table: type[Run] | type[Trial], id: str) -> Select[int]:
+    resumes = select(Run.resumes).where(table.id == id)
+    return resumes.join(Trial, Trial.run_id == Run.id) if table is Trial else resumes
 
 
 def _is_suspect(session: Session, lease: Lease) -> bool:

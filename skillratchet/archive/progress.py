@@ -41,6 +41,9 @@ def let_go(scope: Scope, lease: Lease, waits_for: Sequence[Json] = ()) -> None:
 def stop(scope: Scope, lease: Lease, status: Status, values: Mapping[str, Any]) -> None:
     """Pause or end the run, unless a person has paused or cancelled it first."""
     leases.release(scope.session, lease, progress={})
+    if status == "paused" and leases.predates_resume(scope.session, lease):
+        wake_after_commit(scope.session, "runs")  # the next turn finds out if the cause remains
+        return
     now, outer_id = scope.session.execute(
         select(Run.status, Run.parent_id).filter_by(id=lease.id)
     ).one()
@@ -48,8 +51,8 @@ def stop(scope: Scope, lease: Lease, status: Status, values: Mapping[str, Any]) 
         ended_at = utc_now() if status in ENDED else None
         leases.write(scope.session, lease, status=status, clock=None, ended_at=ended_at, **values)
         _tell_family(scope, lease.id, outer_id, status, values["stop_reason"])
-    # Trials that ended in an error are run afresh when the run resumes.
-    trials.forget(scope.session, lease.id, only_errors=status not in ENDED)
+    if status in ENDED:
+        trials.forget(scope.session, lease.id)
 
 
 def pause_all(session: Session, cause: str) -> int:

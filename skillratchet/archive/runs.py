@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
-from skillratchet.archive import inner_runs
+from skillratchet.archive import inner_runs, trials
 from skillratchet.archive.database import wake_after_commit
 from skillratchet.archive.scope import Page, Scope, Window
 from skillratchet.archive.tables import Call, DeletedRun, Rollout, Run, Sample, Step, utc_now
@@ -110,4 +110,13 @@ def _move(
         run.status, run.stop_reason, run.clock = status, reason, None
         run.ended_at = utc_now() if status in ENDED else None
         inner_runs.follow(scope.session, id, status, reason)
+        if status in ACTIVE:
+            _forget_faults(scope, id)
     return run
+
+
+def _forget_faults(scope: Scope, id: str) -> None:
+    """Those that are stored, and those that work in flight has yet to report."""
+    resumed = update(Run).where(Run.id.in_(inner_runs.family(id)))
+    scope.session.connection().execute(resumed.values(resumes=Run.resumes + 1))
+    trials.forget_errors(scope.session, id)

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from skillratchet.archive import leases
 from skillratchet.archive.database import wake_after_commit
+from skillratchet.archive.inner_runs import family
 from skillratchet.archive.leases import Lease
 from skillratchet.archive.scope import Scope
 from skillratchet.archive.sql import insert_new
@@ -47,6 +48,10 @@ def any_ended_in(session: Session, run_id: str, kind: str) -> bool:
 
 
 def finish(session: Session, lease: Lease, result: Json | None, error: Json | None) -> None:
+    if error and leases.predates_resume(session, lease):
+        leases.release(session, lease)
+        wake_after_commit(session, lease.queue)
+        return
     leases.release(session, lease, finished=True, result=result, error=error)
     if leases.count_due(session, "runs"):
         wake_after_commit(session, "runs")
@@ -58,8 +63,11 @@ def hand_over(session: Session, lease: Lease, work: Json) -> None:
     wake_after_commit(session, work["queue"])
 
 
-def forget(session: Session, run_id: str, *, only_errors: bool = False) -> None:
-    query = delete(Trial).where(Trial.run_id == run_id)
-    if only_errors:
-        query = query.where(Trial.error.is_not(None))
-    session.connection().execute(query)
+def forget(session: Session, run_id: str) -> None:
+    session.connection().execute(delete(Trial).where(Trial.run_id == run_id))
+
+
+def forget_errors(session: Session, run_id: str) -> None:
+    """Of this run and its inner runs, which then run those trials afresh."""
+    failed = delete(Trial).where(Trial.run_id.in_(family(run_id)), Trial.error.is_not(None))
+    session.connection().execute(failed)

@@ -48,6 +48,7 @@ class Run(Leased, ProjectTable):
 
     status: Mapped[str] = mapped_column(default="queued", index=True)
     stop_reason: Mapped[str | None]
+    resumes: Mapped[int] = mapped_column(default=0)  # work claimed before the last cannot pause it
     phase: Mapped[str]
     step: Mapped[int] = mapped_column(default=0)  # the last one committed
     checkpoint: Mapped[Json] = mapped_column(default=dict, deferred=True)
