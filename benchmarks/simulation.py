@@ -17,16 +17,18 @@ from unittest.mock import patch
 from benchmarks.engine import EVERYTHING, ended_run
 from benchmarks.in_memory import MemorySearch
 from benchmarks.simulator.provider import OPTIMIZER_CALL_COST, Provider
-from benchmarks.simulator.server import export
+from benchmarks.simulator.server import SEED_FILE, export
 from benchmarks.simulator.world import SCENARIOS, SEED_SKILL, Task, World
 from benchmarks.tables import mean_and_error
 from skillratchet.archive import Scope, runs, skills
 from skillratchet.datasets import read_dataset
 from skillratchet.records import StepRecord
 from skillratchet.settings.run import RunSettings
-from skillratchet.skills import Skill, read_skill
+from skillratchet.skills import SKILL_MD, Skill, SkillFile
 from worker.engine import roles
 from worker.models import Endpoint, Reply, Request
+
+SEED = Skill({SKILL_MD: SkillFile(SEED_FILE.encode())})
 
 
 @dataclass(frozen=True)
@@ -68,23 +70,19 @@ def simulate(scenario: str, seed: int, settings: dict[str, Any], verdict: bool =
     provider = Provider(World(SCENARIOS[scenario], seed))
     with TemporaryDirectory() as folder:
         export(provider.world, Path(folder))
-        skill = read_skill(Path(folder) / "case-codes")
         tasks = read_dataset(Path(folder) / "tasks.csv").tasks
     models = {"target": "local:sim-target", "optimizer": "local:sim-optimizer"}
     settings = models | {"seed": seed} | settings
-    with simulated_models(provider), ended_run(skill, tasks, settings, verdict) as (scope, run_id):
+    with simulated_models(provider), ended_run(SEED, tasks, settings, verdict) as (scope, run_id):
         return _result(scope, run_id, provider)
 
 
 def simulate_in_memory(scenario: str, seed: int, max_rollouts: int, verdict: bool) -> Result:
     """What `simulate` gives for `ratchet`, in a fraction of the time."""
     provider = Provider(World(SCENARIOS[scenario], seed))
-    with TemporaryDirectory() as folder:
-        export(provider.world, Path(folder))
-        skill = read_skill(Path(folder) / "case-codes")
     names = {"skill": "-", "dataset": "-", "target": "local:sim-target"}
     settings = RunSettings(**names, seed=seed, max_rollouts=max_rollouts, metric="hard")
-    search = MemorySearch(provider, skill, settings)
+    search = MemorySearch(provider, SEED, settings)
     search.optimize()
     found = search.verdict() if verdict else None
     return _scored(provider, search.versions.__getitem__, search.best.hash, search.steps, found)

@@ -17,6 +17,8 @@ from starlette.routing import Route
 from benchmarks.simulator.provider import Provider
 from benchmarks.simulator.world import SCENARIOS, SEED_SKILL, World
 
+SEED_FILE = f"---\nname: case-codes\ndescription: Finds the code for a case.\n---\n\n{SEED_SKILL}\n"
+
 OPTIMIZER_SLOWNESS = 8  # an optimizer call takes this many rollouts' time
 LATENCY_SPREAD = 0.6  # sigma of the log-normal
 
@@ -125,8 +127,7 @@ def _text(content: str | list[dict[str, str]] | None) -> str:
 def export(world: World, folder: Path) -> None:
     """Write the seed skill and the dataset as a user would bring them."""
     (folder / "case-codes").mkdir(parents=True, exist_ok=True)
-    front_matter = "---\nname: case-codes\ndescription: Finds the code for a case.\n---\n"
-    (folder / "case-codes" / "SKILL.md").write_text(f"{front_matter}\n{SEED_SKILL}\n")
+    (folder / "case-codes" / "SKILL.md").write_text(SEED_FILE)
     with (folder / "tasks.csv").open("w", newline="") as file:
         table = csv.writer(file)
         table.writerow(["id", "input", "expected", "split"])
