@@ -49,8 +49,7 @@ def any_ended_in(session: Session, run_id: str, kind: str) -> bool:
 
 def finish(session: Session, lease: Lease, result: Json | None, error: Json | None) -> None:
     if error and leases.predates_resume(session, lease):
-        leases.release(session, lease)
-        wake_after_commit(session, lease.queue)
+        hand_over(session, lease, {"queue": lease.queue})  # to be run afresh
         return
     leases.release(session, lease, finished=True, result=result, error=error)
     if leases.count_due(session, "runs"):

@@ -10,6 +10,7 @@ from sqlalchemy import event, text
 
 from skillratchet import disk
 from skillratchet.archive import Archive, ArchiveError, ArchiveUnavailableError, leases, stalls
+from tests.engine.conftest import evaluation
 from tests.support import routing
 from tests.support.api import wait_until
 from worker import reserve
@@ -21,11 +22,6 @@ AWAY = ArchiveUnavailableError("COMMIT", None, sqlite3.OperationalError("The ser
 
 class Killed(BaseException):
     """Passes every handler, so that nothing is recorded."""
-
-
-def evaluation(lab, tasks=4, **settings):
-    dataset = lab.upload_dataset(routing.tasks_csv(0, tasks, 0))["id"]
-    return lab.start(kind="evaluate", dataset=dataset, concurrency=1, **settings)
 
 
 def expire_leases(lab):

@@ -5,19 +5,15 @@ import errno
 import pytest
 
 from skillratchet import disk
+from tests.engine.conftest import evaluation
 from tests.infinity.conftest import Loops
 from tests.infinity.world import World
-from tests.support import on_both_databases, routing
+from tests.support import on_both_databases
 from tests.support.model_server import Refusal
 from worker import reserve
 from worker.engine import phases
 
 BAD_KEY = Refusal(401, "Bad key.")
-
-
-def evaluation(lab):
-    dataset = lab.upload_dataset(routing.tasks_csv(0, 4, 0))["id"]
-    return lab.start(kind="evaluate", dataset=dataset, concurrency=1)
 
 
 def steer(lab, run, *moves):
